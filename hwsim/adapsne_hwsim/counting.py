@@ -111,4 +111,5 @@ def _dram_cycles(streams: list[Column], design: Design) -> tuple[Column, Column]
 
 
 def _total(phase: Phase, per_run: Column) -> int:
-    return round(float(phase.runs.dot(per_run)))
+    # `dot` would hand over 10,000 blocks to BLAS's threads, which take milliseconds to wake on a busy machine.
+    return round(float(np.einsum("i,i", phase.runs, per_run)))
