@@ -64,8 +64,14 @@ def test_rows_that_outgrow_the_buffer_are_fetched_for_each_tile(rows, dims, pass
     assert stages(replace(BLOCK, rows=rows, dims=dims, neighbours=1))["distances"].dram_bytes == passes * rows * dims
 
 
-def test_projected_rows_are_read_as_whole_words():
+def test_narrowed_rows_are_read_as_whole_words():
     assert stages(input_dims=784)["distances"].dram_bytes == 4 * 960
+
+
+@pytest.mark.parametrize("value_bytes", [1, 8])
+def test_so_are_projected_rows_that_kept_their_width(value_bytes):
+    work = Work(BLOCK.rows, BLOCK.dims, value_bytes, [BLOCK], [AddedWork("projection")])
+    assert counted(work)["distances"].dram_bytes == 4 * 960
 
 
 def test_equal_area_cells_need_no_sorting():

@@ -27,8 +27,9 @@ class Blocks:
         self.generations_a_round, self.evaluations_a_round = generations / rounds, evaluations / rounds
         self.affinities, self.pairs_a_step = attractions / iterations, repulsions / iterations
         self.links = self.rows * self.neighbours
-        # A block narrower than the input was projected, and so is stored in the chip's own words.
-        self.words_a_value: Column = np.where(self.dims == work.dims, work.value_bytes / WORD_BYTES, 1)
+        # Rows that were projected or narrowed are stored in the chip's own words.
+        as_given = (self.dims == work.dims) & all(step.stage != "projection" for step in work.added)
+        self.words_a_value: Column = np.where(as_given, work.value_bytes / WORD_BYTES, 1)
         self.state_spills, self.affinities_spill, self.links_spill = _spills(
             design, STATE_WORDS * self.rows, LINK_WORDS * self.affinities, LINK_COPIES * LINK_WORDS * self.links
         )

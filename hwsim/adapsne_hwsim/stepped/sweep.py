@@ -85,7 +85,7 @@ def compare(case: Case, seed: int = 0) -> Comparison:
 
 def _stepped(design: Design, trace: Trace, steps: list[AddedWork], value_bytes: int) -> SteppedChip:
     chip = SteppedChip(design)
-    chip.map_block(trace, value_bytes)
+    chip.map_block(trace, value_bytes if trace.equal_area else WORD_BYTES)
     for step in steps:
         chip.take_step(step, value_bytes if step.stage == "projection" else WORD_BYTES)
     return chip
@@ -106,9 +106,11 @@ def _trace(case: Case, rng: np.random.Generator) -> Trace:
 
 
 def _added_steps(case: Case) -> list[AddedWork]:
+    """The reference searches map the rows as they came, without a projection."""
     values, pairs = case.rows * case.dims, case.rows**2
+    projection = AddedWork("projection", 16 * values, read_values=values, written_values=16 * case.rows)
     return [
-        AddedWork("projection", 16 * values, read_values=values, written_values=16 * case.rows),
+        *([] if case.search in FIXED_GENERATIONS else [projection]),
         AddedWork("matching", 12 * pairs, special_functions=2 * pairs, written_values=pairs),
         AddedWork("ranking", pairs // 10, pairs // 100, read_values=pairs // 10),
     ]
