@@ -7,7 +7,7 @@ from typing import NamedTuple
 from adapsne_hwsim.hardware import Hardware, resized
 from adapsne_hwsim.simulation import simulate
 from adapsne_protocol.accelerator import Accelerator
-from adapsne_protocol.errors import InvalidInputError
+from adapsne_protocol.errors import InvalidInputError, blaming
 from adapsne_protocol.options import Method
 from adapsne_protocol.work import Work
 
@@ -45,7 +45,8 @@ def _points(
     works: Mapping[Method, Work], hardware: Hardware, settings: list[Setting]
 ) -> Iterator[tuple[Setting, Accelerator]]:
     for setting in settings:
-        chip = resized(hardware, lanes=setting.lanes, clock_mhz=setting.clock_mhz, sram_kib=setting.sram_kib)
+        with blaming(f"{setting.lanes:,} lanes and {setting.sram_kib:,.0f} KiB"):
+            chip = resized(hardware, lanes=setting.lanes, clock_mhz=setting.clock_mhz, sram_kib=setting.sram_kib)
         if (accelerator := simulate(works[setting.method], chip)) is None:
             raise InvalidInputError(f"the {setting.method} method gives the accelerator no work on so few rows")
         yield setting, accelerator

@@ -10,6 +10,12 @@ from adapsne_protocol.savings import SavingsOptions
 from adapsne_service.cli.sample_options import EXISTING_FILE, options_for
 
 
+class Integer(click.IntRange):
+    """click would refuse 50,000 as "not a valid integer range"."""
+
+    name = "integer"
+
+
 class Several(click.ParamType[Any]):
     """Values with commas between them."""
 
@@ -24,10 +30,10 @@ METHODS = [method for method in get_args(Method) if method != "random"]
 
 
 @click.command()
-@click.option("--rows", type=click.IntRange(1, 10**8), required=True, help="Rows to pick from.")
-@click.option("--dims", type=click.IntRange(1, 10**7), required=True, help="Values in each row.")
-@click.option("--classes", type=click.IntRange(1, 10**5), default=1, show_default=True, help="1 means no labels.")
-@click.option("--value-bytes", type=click.IntRange(1, 8), default=4, show_default=True, help="1 for raw pixels.")
+@click.option("--rows", type=Integer(1, 10**8), required=True, help="Rows to pick from.")
+@click.option("--dims", type=Integer(1, 10**7), required=True, help="Values in each row.")
+@click.option("--classes", type=Integer(1, 10**5), default=1, show_default=True, help="1 means no labels.")
+@click.option("--value-bytes", type=Integer(1, 8), default=4, show_default=True, help="1 for raw pixels.")
 @options_for(["keep", "count"])
 @click.option(
     "--method",
@@ -38,9 +44,9 @@ METHODS = [method for method in get_args(Method) if method != "random"]
     help=f"Any of {', '.join(METHODS)}.",
 )
 @click.option("--hardware", type=EXISTING_FILE, envvar="ADAPSNE_HARDWARE", show_envvar=True, help="A chip's TOML file.")
-@click.option("--lanes", type=Several(click.IntRange(1, 2**16), "N"), help="t-SNE lanes, in place of the chip's.")
-@click.option("--clock-mhz", type=Several(click.IntRange(1, 10**5), "N"), help="Its clock.")
-@click.option("--sram-kib", type=Several(click.IntRange(1, 2**22), "N"), help="The size of its buffer.")
+@click.option("--lanes", type=Several(Integer(1, 2**16), "N"), help="t-SNE lanes, in place of the chip's.")
+@click.option("--clock-mhz", type=Several(Integer(1, 10**5), "N"), help="Its clock.")
+@click.option("--sram-kib", type=Several(Integer(1, 2**22), "N"), help="The size of its buffer.")
 @options_for(SavingsOptions.model_fields)
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw a sweep as .png, .svg or .pdf.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON: the accelerator object, or a list for a sweep.")

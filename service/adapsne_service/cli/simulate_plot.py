@@ -17,7 +17,7 @@ FORMATS = (".png", ".svg", ".pdf")
 
 
 def draw_sweep(costs: Mapping[Setting, Accelerator], title: str, path: Path) -> None:
-    """The setting with the most values runs along the x axis. Each combination of the others is a line."""
+    """The size with the most values runs along the x axis. Each combination of the other settings is a line."""
     if len(costs) == 1:
         raise click.UsageError("--plot draws a sweep: pass several values, such as --lanes 8,16,32")
     if path.suffix.lower() not in FORMATS:
@@ -32,7 +32,7 @@ def draw_sweep(costs: Mapping[Setting, Accelerator], title: str, path: Path) -> 
     across, lines = _lines(costs)
     for axes, (figure_name, heading) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
         for name, points in lines.items():
-            _draw_line(axes, name, points, figure_name)
+            _draw_line(axes, name, points, figure_name, joined=across != "method")
         _label(axes, across, list(points), heading)
     if len(lines) > 1:
         figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
@@ -44,7 +44,8 @@ def draw_sweep(costs: Mapping[Setting, Accelerator], title: str, path: Path) -> 
 
 def _lines(costs: Mapping[Setting, Accelerator]) -> tuple[str, dict[str, dict[Any, Accelerator]]]:
     sizes = {name: len({getattr(setting, name) for setting in costs}) for name in Setting._fields}
-    across = max(reversed(sizes), key=lambda name: sizes[name])
+    swept = [name for name, size in sizes.items() if size > 1 and name != "method"]
+    across = max(reversed(swept), key=lambda name: sizes[name], default="method")
     others = [name for name, size in sizes.items() if size > 1 and name != across]
     lines: dict[str, dict[Any, Accelerator]] = defaultdict(dict)
     for setting in sorted(costs):
@@ -53,12 +54,15 @@ def _lines(costs: Mapping[Setting, Accelerator]) -> tuple[str, dict[str, dict[An
     return across, lines
 
 
-def _draw_line(axes: Any, name: str, points: Mapping[Any, Accelerator], figure_name: str) -> None:
+def _draw_line(axes: Any, name: str, points: Mapping[Any, Accelerator], figure_name: str, *, joined: bool) -> None:
     places, costs = list(points), points.values()
-    [line] = axes.plot(places, [getattr(cost, figure_name) for cost in costs], marker="o", label=name)
+    [line] = axes.plot(places, [getattr(cost, figure_name) for cost in costs], "o-" if joined else "o", label=name)
     if figure_name == "energy_j":
         lows, highs = [cost.low_energy_j for cost in costs], [cost.high_energy_j for cost in costs]
-        axes.fill_between(places, lows, highs, color=line.get_color(), alpha=0.08, linewidth=0)
+        if joined:
+            axes.fill_between(places, lows, highs, color=line.get_color(), alpha=0.08, linewidth=0)
+        else:
+            axes.vlines(places, lows, highs, color=line.get_color(), alpha=0.2, linewidth=12)
 
 
 def _label(axes: Any, across: str, places: list[Any], heading: str) -> None:

@@ -58,7 +58,11 @@ def test_a_sweep_has_every_combination_and_agrees_with_single_runs():
 
 @pytest.mark.parametrize(
     ("sweep", "texts"),
-    [("--lanes 8,16,32 --sram-kib 64,256", ["t-SNE lanes", "256 KiB"]), ("--method nms,paper", ["Method", "paper"])],
+    [
+        ("--lanes 8,16,32 --sram-kib 64,256", ["t-SNE lanes", "256 KiB"]),
+        ("--method nms,paper", ["Method", "paper"]),
+        ("--method nms,paper,tsne --lanes 8,16", ["t-SNE lanes", "paper"]),
+    ],
 )
 def test_a_sweep_is_drawn(tmp_path, sweep, texts):
     pytest.importorskip("matplotlib", reason="plots need the `plot` extra")
@@ -92,7 +96,9 @@ def test_extreme_workloads_have_finite_figures(extreme):
         ("--rows 20 --method tsne", "no work on so few rows"),
         ("--keep 10", "pass --keep 0.1 for 10%"),
         ("--count 5001", "pass --count 5000 or less"),
-        ("--lanes 8,x", "'x' is not a valid integer"),
+        ("--lanes 8,x", "'x' is not a valid integer."),
+        ("--rows 50,000", "'50,000' is not a valid integer."),
+        ("--lanes 8,65536", "65,536 lanes and 1,024 KiB: with these lanes"),
         ("--method random", "is not one of"),
         ("--sram-kib 1", "buffer RAM needs at least 2,048 bytes"),
         ("--lanes 1,2,3,4,5,6,7 --clock-mhz 1,2,3,4,5,6,7 --sram-kib 11,12,13,14,15,16", "294 points"),
