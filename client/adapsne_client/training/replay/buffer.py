@@ -46,7 +46,7 @@ class ReplayBuffer:
         check_labels: bool = True,
         seed: int = 0,
     ) -> None:
-        self.path = Path(path).absolute()
+        self.path = Path(path).expanduser().absolute()
         self.capacity = check_count("capacity", capacity, least=1)
         if half_life_rounds is not None and not half_life_rounds > 0:
             raise InvalidInputError(f"half_life_rounds is {half_life_rounds}: pass more than 0, or None to never fade")
@@ -83,8 +83,9 @@ class ReplayBuffer:
             held, layout = store.exemplars(), store.layout()
             batch = new_rows(offered, held, store.pending(), layout)
             if len(batch):
-                candidates = shortlist(sample, batch, held, self.capacity)
-                kept = condense(self._faded(held), candidates, self.capacity, self._options)
+                candidates, scaled_columns = shortlist(sample, batch, held, self.capacity)
+                settled = self._options.model_copy(update={"scale_columns": True} if scaled_columns else None)
+                kept = condense(self._faded(held), candidates, self.capacity, settled)
                 store.announce(_changes(held, batch, kept))
                 store.put(kept, batch.encoder or (layout.encoder if layout else None), self._options.metric)
             return store.pending()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,13 @@ FEWEST_CANDIDATES = 64
 Sample = Callable[..., Selection]
 
 
-def shortlist(sample: Sample, batch: Rows, held: Exemplars, capacity: int) -> Exemplars:
+class Shortlist(NamedTuple):
+    candidates: Exemplars
+    scaled_columns: bool
+    """Whether the sampler gave every column the same spread."""
+
+
+def shortlist(sample: Sample, batch: Rows, held: Exemplars, capacity: int) -> Shortlist:
     """A few new rows for each place that their class has. They share the weight of its distinct, trusted rows."""
     assert batch.ids is not None
     labels = labels_of(batch)
@@ -43,7 +49,8 @@ def shortlist(sample: Sample, batch: Rows, held: Exemplars, capacity: int) -> Ex
         bearers = counted[picked[counted]]
         weights[bearers] = len(counted) / max(1, len(bearers))
     best = result.indices
-    return Exemplars.of(batch.ids[best].tolist(), labels[best].tolist(), batch.features[best], weights[best])
+    candidates = Exemplars.of(batch.ids[best].tolist(), labels[best].tolist(), batch.features[best], weights[best])
+    return Shortlist(candidates, result.scaled_columns)
 
 
 def labels_of(rows: Rows) -> NDArray[np.object_]:

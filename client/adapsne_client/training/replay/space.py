@@ -11,8 +11,10 @@ from adapsne_protocol.options import SampleOptions
 
 SAMPLE_ROWS = 512
 POWER_STEPS = 4
-# By default no column may be more than this many times as wide as the typical one.
+# For columns that were not scaled, as in a round that fell back: none may be over this many times as wide as is usual.
 WIDEST_COLUMN = 3
+# The sampler counts a 0/1 flag as one standard deviation, and a spread here is about three.
+FLAG_SPREAD = 3
 # Sensors mark faults with the largest float there is. Differences must still fit float32.
 LARGEST_VALUE = 1e37
 
@@ -30,9 +32,13 @@ class Space:
         spreads = np.subtract(*np.percentile(typical, [95, 5], axis=0))
         if options.scale_columns is False or not spreads.any():
             return unscaled
+        # The usual column keeps its unit, so the variances of earlier rounds hold whether or not this one scales.
         usual = np.percentile(spreads[spreads > 0], 50, method="lower")
-        gains = usual / np.where(spreads > 0, spreads, usual)
-        return cls(unscaled.normalises, gains if options.scale_columns else np.minimum(WIDEST_COLUMN * gains, 1))
+        spreads = np.where(spreads > 0, spreads, usual)
+        if not options.scale_columns:
+            return cls(unscaled.normalises, np.minimum(WIDEST_COLUMN * usual / spreads, 1))
+        is_flag = ((typical == 0) | (typical == 1)).all(axis=0)
+        return cls(unscaled.normalises, usual / np.where(is_flag, FLAG_SPREAD, spreads))
 
     def points(self, features: NDArray[Any]) -> Doubles:
         points = features.astype(np.float64).clip(-LARGEST_VALUE, LARGEST_VALUE)

@@ -110,8 +110,11 @@ def test_a_new_class_of_one_row_gets_a_place_even_inside_another(path):
         lambda rows: rows * 1e6,
         lambda rows: rows + 1e4,
         lambda rows: rows * [1, 1e5, *[1] * 6],
+        lambda rows: rows * [1e-4, *[1] * 7],
+        lambda rows: rows * [1, 1, 1, *[1e4] * 5],
+        lambda rows: np.c_[rows * [1e-6, *[1e-3] * 7], np.arange(len(rows)) % 25 == 0],
     ],
-    ids=["small", "large", "shifted", "unlike units"],
+    ids=["small", "large", "shifted", "one large unit", "one small unit", "mostly large units", "beside a rare flag"],
 )
 def test_units_do_not_hide_a_new_mode(path, distort):
     buffer, stream = ReplayBuffer(path, 20), Stream()
