@@ -53,6 +53,8 @@ def _image_names(folder: Path) -> list[str]:
     subfolders = {name.partition("/")[0] for name in images if "/" in name}
     if len(subfolders) > 1 and {name.lower() for name in subfolders} <= SPLITS:
         raise InvalidInputError(f"{listing(sorted(subfolders))} are splits and not classes: name the one to train on")
+    if len(subfolders) == 1 and all(name.count("/") > 1 for name in images):
+        log.warning("Every image is labelled %r. If the classes are the folders within it, name that one.", *subfolders)
     if unfit := [name for name in images if name != name.encode(errors="replace").decode()]:
         raise InvalidInputError(f"these names are not valid Unicode, so they cannot be IDs: {listing(unfit)}")
     if others:

@@ -52,6 +52,9 @@ FORMS = {
     "pandas index": text([["", *HEADER], *([row, *record] for row, record in enumerate(RECORDS))]),
     "pandas index twice": text([["", "Unnamed: 0", *HEADER], *([5, 5, *record] for record in RECORDS)]),
     "trailing delimiter": text([[*record, ""] for record in (HEADER, *RECORDS)]),
+    "total": text([HEADER, *RECORDS, ["Total", *FEATURES.sum(axis=0), ""]]),
+    "total of one column": text([HEADER, *RECORDS, [], ["", "", "1,234.5", "-", " Grand total:"], [""] * 5]),
+    "total and average": text([HEADER, *RECORDS, ["SUM", 1, 2, 3, ""], ["Average", 4, 5, "6e-9", ""]]),
 }
 
 
@@ -131,6 +134,7 @@ def test_labels_and_ids_are_numbers_only_if_nothing_is_lost(saved, values, label
         ("a,b\nkg,m\n1,2\n3,4\n", "column 'a' holds numbers, but also 'kg'"),
         ('a,b\n1,"1,234"\n2,"5,678"\n', "column 'b' holds numbers, but also '1,234'"),
         ("a;b\n1,5;1.234,5\n2,5;2,5\n", "column 'b' holds numbers, but also '1.234,5'"),
+        ("a;b\n1,5;1\xa0234,5\n2,5;5\u202f678,5\n", "column 'b' holds numbers, but also '1\\xa0234,5'"),
         ("a,b\n1,5%\n2,7%\n", "column 'b' holds numbers, but also '5%'"),
         ("a\n" + "1\n" * 20 + "ERR\n", "column 'a' holds numbers, but also 'ERR'"),
         ("a,b\n1,2\n3,\n5,n/a\n", "column 'b' has no number in rows 1, 2 (the first row is 0): pass fill_missing=True"),
@@ -142,6 +146,37 @@ def test_labels_and_ids_are_numbers_only_if_nothing_is_lost(saved, values, label
 def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(InvalidInputError, match=f"rows.csv: .*{re.escape(cause)}"):
         as_rows(saved("rows.csv", content))
+
+
+@pytest.mark.parametrize("block_bytes", [len("a,1\n") * 6, 1 << 20])
+def test_totals_are_named_wherever_a_block_ends(saved, monkeypatch, caplog, block_bytes):
+    monkeypatch.setattr("adapsne_client.reading.tables.delimited.BLOCK_BYTES", block_bytes)
+    for count in range(4, 12):
+        caplog.clear()
+        rows = as_rows(saved("rows.csv", "label,x\n" + "7,1\n" * count + f"Sum,{count}\nMean,1\n"))
+        assert (len(rows), rows.labels.names) == (count, [7])
+        assert f"below the table: 'Sum {count}', 'Mean 1'." in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "label,x\ntotal,1\npart,2\ntotal,3",
+        "x,label\n1,poor\n2,good\n3,average",
+        "text,label\nwhat is due,a\nwho is it,b\ntotal,a",
+        "text\nwhat is due\nwho is it\ntotal",
+    ],
+)
+def test_a_last_row_may_have_such_a_word_and_be_no_total(saved, content):
+    assert len(as_rows(saved("rows.csv", content))) == 3
+
+
+@pytest.mark.parametrize("caption", ["", "Gesamt"])
+def test_sums_without_a_known_caption_are_pointed_out(saved, caplog, caption):
+    as_rows(saved("rows.csv", text()), label_column="kind")
+    assert "the sum" not in caplog.text
+    as_rows(saved("rows.csv", text([HEADER, *RECORDS, [caption, *FEATURES.sum(axis=0), ""]])), ignore_columns="name")
+    assert "The last row is the sum of those above it" in caplog.text
 
 
 def test_a_value_may_be_a_long_document(saved):

@@ -28,6 +28,15 @@ def test_subfolders_are_labels_and_paths_are_ids(tmp_path, caplog):
     assert as_rows(tmp_path, image_size=8).encoder != rows.encoder
 
 
+def test_a_folder_one_level_too_high_is_pointed_out(tmp_path, caplog):
+    for name in ["train/cat/1.png", "train/dog/1.png"]:
+        save(tmp_path, name)
+    as_rows(tmp_path / "train")
+    assert not caplog.text
+    as_rows(tmp_path)
+    assert "Every image is labelled 'train'" in caplog.text
+
+
 def test_one_scene_looks_the_same_in_every_size_and_mode(tmp_path):
     grey, upright = Image.fromarray(RAMP), Image.Exif()
     upright[0x0112] = 6

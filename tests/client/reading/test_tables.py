@@ -68,6 +68,8 @@ def test_each_kind_of_table_gives_the_same_rows(saved, form):
         ("created_at", RNG.normal(size=ROWS)),
         ("Time (s)", RNG.normal(size=ROWS)),
         ("target", RNG.integers(2, size=ROWS)),
+        ("Lable", RNG.integers(4, size=ROWS)),
+        ("traget", ["cat", "dog"] * 30),
         ("file", [f"photos/{row}.jpg" for row in range(ROWS)]),
         ("notes", [None] * 59 + ["the belt was changed today"]),
     ],
@@ -89,6 +91,7 @@ def test_a_column_that_is_no_measurement_is_left_out_and_named(saved, caplog, na
         ("body_mass_index", RNG.normal(size=ROWS)),
         ("response_time", RNG.normal(size=ROWS)),
         ("humid", RNG.integers(99, size=ROWS)),
+        ("glass", RNG.normal(size=ROWS)),
         ("T", RNG.normal(size=ROWS)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -110,6 +113,20 @@ def test_a_column_called_label_gives_the_labels_unless_the_caller_has_others():
     assert as_rows(frame, ignore_columns="label").labels is None
     rows = as_rows(frame, ["a"] * ROWS)
     assert (rows.labels.names, rows.features.shape[1]) == (["a"], 2)
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "classes"),
+    [(0, "digit", [0, 1, 2]), (1, "fault_class", [1.0, 2.0, None]), (2, "y", [-1, 1, 1]), (2, "species", [*"abc"])],
+)
+def test_a_feature_that_may_be_the_labels_is_pointed_out_until_the_caller_decides(caplog, place, name, classes):
+    frame = NUMBERS.assign(turns=NUMBERS.heat**2)
+    frame.insert(place, name, classes * 20)
+    for decided in [{"label_column": name}, {"labels": [0] * ROWS}, {"columns": "*"}, {"ignore_columns": name}]:
+        as_rows(frame, fill_missing=True, **decided)
+    assert "no labels" not in caplog.text
+    as_rows(frame, fill_missing=True)
+    assert f"pass label_column={name!r}" in caplog.text
 
 
 def test_a_category_sets_the_same_flags_in_any_company():

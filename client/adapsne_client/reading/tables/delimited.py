@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial, reduce
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ import pyarrow.csv as arrow_csv
 
 from adapsne_client.reading.options import ReadOptions
 from adapsne_client.reading.tables.table import Dialect, Table, unique_names
+from adapsne_client.reading.tables.totals import without_totals
 from adapsne_client.reading.tables.values import MISSING, NUMBER
 from adapsne_protocol.errors import InvalidInputError, listing, printable
 
@@ -58,8 +59,14 @@ def open_delimited(path: Path, options: ReadOptions) -> Table:
     dialect = Dialect(
         delimiter, options.encoding, records[0] if has_header else None, _has_decimal_commas(records, delimiter)
     )
-    read = partial(_batches, path, dialect, quoted, names, lines[first].end if has_header else lines[first].start)
-    return Table(read, len(lines) * path.stat().st_size // sum(map(len, text[: lines[-1].end])), path.parent, dialect)
+    skipped_lines = lines[first].end if has_header else lines[first].start
+    expected_rows = len(lines) * path.stat().st_size // sum(map(len, text[: lines[-1].end]))
+    return Table(
+        lambda: without_totals(_batches(path, dialect, quoted, names, skipped_lines)),
+        expected_rows,
+        path.parent,
+        dialect,
+    )
 
 
 @contextmanager

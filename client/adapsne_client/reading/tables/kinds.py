@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any
 
@@ -24,18 +25,22 @@ SERIAL_NAME = re.compile(r"(.+_)?(no|nr|num|number|key|code|serial|index|idx)|[a
 TIME_NAME = re.compile(
     r"(.+_)?(timestamp|time_stamp|datetime|date|ts)(_.+)?|.+ed_at|(unix_?)?time(_(s|sec|ms|us|ns|utc))?|millis|epoch"
 )
-LABEL_NAME = re.compile(r"labels?|class|target")
+LABEL_NAMES = ("label", "labels", "class", "target")
 TEXT_NAME = re.compile(r"text|sentence\d?|instruction|prompt|question|query|utterance|content")
 
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d*)?"
 TIME = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}})(?:[ t,]+{CLOCK})?|{CLOCK}"
 # These are refused by name. As categories or IDs, they would be lost without a word.
-DRESSED_NUMBER = r"[-+]?[$€£]?(?:\d{1,3}(?:[,.' ]\d{3})+|\d+)(?:[.,]\d+)? ?[%€]?"
+DRESSED_NUMBER = r"[-+]?[$€£]?(?:\d{1,3}(?:[,.'\x{2019}\p{Zs}]\d{3})+|\d+)(?:[.,]\d+)?\p{Zs}?[%€]?"
 VECTOR = rf"\[\s*{NUMBER}(?:[\s,]+{NUMBER})+\s*\]|{NUMBER}(?:\s+{NUMBER})+"
 IMAGE_PATH = f".+(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
 
 MOST_SHARE = 0.9
 FEW_CATEGORIES = 32
+MOST_CLASSES = 100
+FEWEST_ROWS_A_CLASS = 4
+# As difflib measures it. Two letters of five may be swapped.
+LIKENESS_OF_A_TYPO = 0.8
 WORDS_OF_PROSE = 3
 # In scripts without spaces, this many characters count as a word.
 UNSPACED_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2}"
@@ -81,6 +86,16 @@ def is_image(kind: pa.DataType) -> bool:
 def mean_words(strings: pa.Array) -> float:
     counts = pc.add(pc.count_substring_regex(strings, r"\S+"), pc.count_substring_regex(strings, UNSPACED_WORD))
     return float(pc.mean(counts).as_py())
+
+
+def may_be_classes(kind: Kind, column: pa.Array, dialect: Dialect | None) -> bool:
+    """Categories, or a few whole numbers that repeat."""
+    if kind is Kind.NUMBER:
+        with suppress(StrayValueError):
+            numbers = values.to_numbers(column, dialect).astype(np.float64)
+            codes = np.unique(numbers[np.isfinite(numbers)])
+            return 1 < len(codes) <= min(MOST_CLASSES, len(numbers) / FEWEST_ROWS_A_CLASS) and not (codes % 1).any()
+    return kind is Kind.CATEGORY
 
 
 def _kind(name: str, column: pa.Array, dialect: Dialect | None) -> Kind:
@@ -136,7 +151,8 @@ def _doubt(name: str, kind: Kind, column: pa.Array, dialect: Dialect | None) -> 
         return Kind.CODE
     if TIME_NAME.fullmatch(name):
         return Kind.TIME
-    if LABEL_NAME.fullmatch(name) and kind is not Kind.TEXT:
+    is_misspelt = get_close_matches(name, LABEL_NAMES, 1, LIKENESS_OF_A_TYPO) and may_be_classes(kind, column, dialect)
+    if is_misspelt or (name in LABEL_NAMES and kind is not Kind.TEXT):
         return "labels, if you pass label_column=NAME"
     with suppress(StrayValueError):
         if kind is Kind.NUMBER:

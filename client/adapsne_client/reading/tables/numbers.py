@@ -16,6 +16,7 @@ from adapsne_client.reading.items import name_of_numbers
 from adapsne_client.reading.options import ReadOptions
 from adapsne_client.reading.tables.kinds import Column, Kind
 from adapsne_client.reading.tables.table import Dialect
+from adapsne_client.reading.tables.totals import point_out_sums
 from adapsne_client.reading.tables.values import StrayValueError, to_numbers, to_texts, to_vectors, trimmed
 from adapsne_protocol.errors import InvalidInputError, listing, printable
 from adapsne_protocol.rows import Rows
@@ -42,6 +43,7 @@ def number_rows(
         return np.concatenate(parts, axis=1, dtype=dtype)
 
     features = stack(in_parallel(convert, _numbered(batches)), meter)
+    point_out_sums(features)
     return Rows(features, encoder=name_of_numbers(options) or _name(columns, dialect))
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 import pyarrow as pa
 
 from adapsne_client.reading.options import ReadOptions
-from adapsne_client.reading.tables.kinds import Column, Kind, describe, mean_words
+from adapsne_client.reading.tables.kinds import LABEL_NAMES, Column, Kind, describe, may_be_classes, mean_words
 from adapsne_client.reading.tables.table import Dialect
 from adapsne_client.reading.tables.values import StrayValueError, to_texts, to_vectors
 from adapsne_protocol.errors import InvalidInputError, listing
@@ -41,6 +41,8 @@ def make_plan(sample: pa.Table, dialect: Dialect | None, options: ReadOptions, *
     columns = [describe(name, sample, dialect) for name in wanted or names if name not in taken]
     features = _as_asked(columns) if wanted else _choose([column for column in columns if not column.doubt], options)
     _tell(columns, features)
+    if labelled and not (label_column or wanted):
+        _point_out_classes(features, dialect)
     kinds = {column.kind for column in features}
     if kinds & {Kind.IMAGE, Kind.IMAGE_PATH}:
         return Plan("images", features, label_column, id_column)
@@ -149,3 +151,13 @@ def _tell(columns: list[Column], features: list[Column]) -> None:
         log.warning("Features: %s.", read)
     if left_out:
         log.warning("Left out: %s. To choose, pass columns=NAME or ignore_columns=NAME.", left_out)
+
+
+def _point_out_classes(features: list[Column], dialect: Dialect | None) -> None:
+    """Labels go by many names, but nearly always stand last or first."""
+    named = [column for column in features if any(word in _folded(column.name) for word in LABEL_NAMES)]
+    for column in [*named, features[-1], features[0]] if len(features) > 1 else []:
+        if may_be_classes(column.kind, column.sample, dialect):
+            advice = "There are no labels, and column %r is a feature. If it holds the classes, pass label_column=%r."
+            log.warning(advice, column.name, column.name)
+            return

@@ -68,10 +68,8 @@ def _flat(batch: pa.Table) -> pa.Table:
         return batch.rename_columns(unique_names(batch.column_names)).replace_schema_metadata(batch.schema.metadata)
     parts = [batch.select([position]) for position in range(batch.num_columns)]
     parts = [part if is_image(part.field(0).type) else part.flatten() for part in parts]
-    columns, names = (
-        [column for part in parts for column in part.columns],
-        [n for part in parts for n in part.column_names],
-    )
+    columns = [column for part in parts for column in part.columns]
+    names = [name for part in parts for name in part.column_names]
     return _flat(pa.table(columns, names, metadata=batch.schema.metadata))
 
 
