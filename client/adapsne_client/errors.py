@@ -75,9 +75,8 @@ def request_error(problem: Problem, retry_after_s: float = 0) -> AdapSNEError:
         error = UnavailableError(detail)
         error.retry_after_s = retry_after_s
         return error
-    return {403: AuthenticationError, 404: NotFoundError, 507: StorageFullError}.get(problem.status, GatewayError)(
-        detail
-    )
+    kinds = {403: AuthenticationError, 404: NotFoundError, 507: StorageFullError}
+    return kinds.get(problem.status, GatewayError)(detail)
 
 
 def job_error(job: Job) -> AdapSNEError:

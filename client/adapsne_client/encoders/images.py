@@ -11,7 +11,7 @@ from adapsne_client.encoders.cache import cached
 from adapsne_client.encoders.files import ModelFiles, locate
 from adapsne_client.encoders.model import Model
 from adapsne_client.features.batches import Featuriser
-from adapsne_client.features.pictures import BrokenImageError, Picture, load_pixels, weigh_picture
+from adapsne_client.features.pictures import Picture, load_pixels, weigh_picture
 from adapsne_protocol.errors import InvalidInputError, listing
 
 IMAGENET_SIDE_PX = 224
@@ -93,4 +93,4 @@ def _content(picture: Picture) -> bytes:
                 return repr((content.dtype, content.shape)).encode() + content.tobytes()
         return content or b""
     except OSError as error:
-        raise BrokenImageError(picture, error) from None
+        raise picture.broken_by(error) from None

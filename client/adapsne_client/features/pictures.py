@@ -20,16 +20,18 @@ DAMAGE = (OSError, EOFError, SyntaxError, ValueError, Image.DecompressionBombErr
 TINY_BYTES = 8 << 10
 
 
+class BrokenImageError(InvalidInputError):
+    """One image cannot be read, which says nothing of the others."""
+
+
 class Picture(NamedTuple):
     name: str
     """What a refusal calls it."""
     content: Path | bytes | Image.Image | NDArray[Any] | None
 
-
-class BrokenImageError(InvalidInputError):
-    def __init__(self, picture: Picture, error: Exception) -> None:
+    def broken_by(self, error: Exception) -> BrokenImageError:
         cause = "it is in no known image format" if isinstance(error, UnidentifiedImageError) else error
-        super().__init__(printable(f"cannot read {picture.name}: {cause}"))
+        return BrokenImageError(printable(f"cannot read {self.name}: {cause}"))
 
 
 def shrunken_pixels(side_px: int) -> Featuriser:
@@ -66,7 +68,7 @@ def load_pixels(picture: Picture, size_px: tuple[int, int], resampling: Image.Re
     try:
         return np.asarray(_rgb(_upright(picture.content, max(size_px))).resize(size_px, resampling))
     except DAMAGE as error:
-        raise BrokenImageError(picture, error) from None
+        raise picture.broken_by(error) from None
 
 
 def _upright(content: Path | bytes | Image.Image | NDArray[Any] | None, side_px: int) -> Image.Image:

@@ -1,28 +1,24 @@
 """The exemplars on disk: their IDs, their rows or their images."""
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-import numpy as np
-
 from adapsne_client.extras import needing
 from adapsne_client.outputs.drafts import drafting
 from adapsne_client.outputs.ids import ID_SUFFIXES, check_lines, holds_ids, write_ids
 from adapsne_client.outputs.images import check_folder, copy_images
+from adapsne_client.outputs.positions import chosen_positions
 from adapsne_client.reading.arrays import ARRAY_SUFFIXES
-from adapsne_client.reading.options import ReadArguments, ReadOptions, parse_read_options
-from adapsne_client.reading.sources import TABLE_SUFFIXES, blaming, is_table, open_arrays, open_table, path_of
+from adapsne_client.reading.options import ReadArguments, parse_read_options
+from adapsne_client.reading.sources import TABLE_SUFFIXES, is_table, open_arrays, open_table, path_of, reading_from
 from adapsne_protocol.errors import InvalidInputError, printable
 from adapsne_protocol.results import Selection
 
 __all__ = ["check_destination", "output_kind", "write_exemplars"]
 
 ROW_SUFFIXES = tuple(suffix for suffix in TABLE_SUFFIXES if suffix not in ID_SUFFIXES)
-
-log = logging.getLogger(__name__)
 
 
 def write_exemplars(
@@ -41,18 +37,18 @@ def write_exemplars(
     path, parsed = Path(destination).expanduser(), parse_read_options(options)
     check_destination(path, data, ids=result.exemplar_ids, overwrite=overwrite)
     suffix, source = path.suffix.lower(), path_of(data)
-    with blaming(data), drafting(path) as draft:
+    with reading_from(data), drafting(path) as draft:
         if output_kind(path, data) == "IDs":
             write_ids(draft, result.exemplar_ids)
         elif suffix in ROW_SUFFIXES:
             table = open_table(data, parsed)
             from adapsne_client.outputs.tables import write_table
 
-            write_table(draft, table, _positions(result, parsed))
+            write_table(draft, table, chosen_positions(result, parsed))
         elif suffix in ARRAY_SUFFIXES:
             from adapsne_client.outputs.arrays import write_arrays
 
-            write_arrays(draft, open_arrays(data), _positions(result, parsed))
+            write_arrays(draft, open_arrays(data), chosen_positions(result, parsed))
         elif source:
             copy_images(draft, source, result.exemplar_ids)
 
@@ -110,19 +106,3 @@ def _suffixes_for(data: Any) -> tuple[str, ...]:
     if (source and not source.is_dir()) or hasattr(data, "__array__"):
         return (*ID_SUFFIXES, ".csv", ".npy", ".npz")
     return (*ID_SUFFIXES, ".csv")
-
-
-def _positions(result: Selection, options: ReadOptions) -> np.typing.NDArray[np.int64]:
-    """A chosen window stands for all its readings, so the output is again a log, of windows that do not overlap."""
-    indices = np.asarray(result.indices, np.int64)
-    if not options.window:
-        if not options.id_column and _look_like_offsets(result):
-            log.warning("The IDs look like windows' offsets. If so, pass the same window and hop as when sampling.")
-        return indices
-    return (indices[:, None] * (options.hop or options.window) + np.arange(options.window)).ravel()
-
-
-def _look_like_offsets(result: Selection) -> bool:
-    picks = zip(result.exemplar_ids, result.indices.tolist(), strict=True)
-    hops = {row_id / index if isinstance(row_id, int) else 0 for row_id, index in picks if index}
-    return len(result.indices) > 1 and len(hops) == 1 and min(hops) > 1

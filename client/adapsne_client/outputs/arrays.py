@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from adapsne_client.outputs.positions import check_reach
 from adapsne_client.reading.arrays import Arrays
-from adapsne_protocol.errors import InvalidInputError
 from adapsne_protocol.rows import UNLABELLED
 
 
 def write_arrays(path: Path, arrays: Arrays, positions: NDArray[np.int64]) -> None:
     rows = arrays.rows
-    if positions.max(initial=0) >= len(rows):
-        raise InvalidInputError(f"the result picks row {positions.max():,}, but the data has {len(rows):,} rows")
+    check_reach(positions, len(rows))
     chosen: dict[str, Any] = {"features": rows.features[positions].reshape(-1, *arrays.shape[1:])}
     if rows.labels:
         codes, names = rows.labels.codes[positions], rows.labels.names

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from adapsne_client.outputs.positions import check_reach
 from adapsne_client.reading.tables.table import Dialect, Record, Table, as_text, from_records
 from adapsne_client.reading.tables.values import plain, typed
 from adapsne_protocol.errors import InvalidInputError
@@ -47,7 +48,7 @@ def _chosen_rows(table: Table, positions: NDArray[np.int64]) -> pa.Table:
         columns = [plain(column) if pa.types.is_string_view(column.type) else column for column in batch.columns]
         parts.append(pa.table(columns, batch.column_names).take(inside - start))
         start += len(batch)
-    _check_reach(positions, start)
+    check_reach(positions, start)
     return pa.concat_tables(parts).take(order).replace_schema_metadata(batch.schema.metadata)
 
 
@@ -58,13 +59,8 @@ def _chosen_records(table: Table, positions: NDArray[np.int64]) -> list[Record]:
     for rows, record in enumerate(table.records(), 1):
         if rows - 1 in wanted:
             found[rows - 1] = record
-    _check_reach(positions, rows)
+    check_reach(positions, rows)
     return [found[position] for position in positions.tolist()]
-
-
-def _check_reach(positions: NDArray[np.int64], rows: int) -> None:
-    if positions.max(initial=0) >= rows:
-        raise InvalidInputError(f"the result picks row {positions.max():,}, but the data has {rows:,} rows")
 
 
 def _with_types(rows: pa.Table, dialect: Dialect | None) -> pa.Table:

@@ -13,7 +13,7 @@ from adapsne_client.features.spectra import window_rows
 from adapsne_client.features.tensors import to_numpy
 from adapsne_client.progress import Listener
 from adapsne_client.reading.options import ReadArguments, parse_read_options
-from adapsne_client.reading.sources import blaming, read_source
+from adapsne_client.reading.sources import read_source, reading_from
 from adapsne_protocol.errors import InvalidInputError, printable
 from adapsne_protocol.outline import join_outlines
 from adapsne_protocol.rows import Rows, check_ids, check_labels
@@ -39,7 +39,7 @@ def as_rows(
             raise InvalidInputError(f"pass {name}s or {name}_column={column!r}, not both")
     if taken := _own_columns(data, labels, ids):
         parsed = parsed.model_copy(update={"ignore_columns": (*parsed.ignore_columns, *taken)})
-    with blaming(data):
+    with reading_from(data):
         rows = data if isinstance(data, Rows) else read_source(data, parsed, progress, labelled=labels is None)
         if labels is not None:
             rows = replace(rows, labels=check_labels(to_numpy(labels), len(rows)))

@@ -26,7 +26,7 @@ from adapsne_client.reading.items import (
     read_items,
 )
 from adapsne_client.reading.options import ReadOptions
-from adapsne_protocol.errors import InvalidInputError, listing, printable
+from adapsne_protocol.errors import InvalidInputError, blaming, listing, printable
 from adapsne_protocol.rows import Rows, check_rows, is_missing
 
 if TYPE_CHECKING:
@@ -47,17 +47,15 @@ def path_of(data: Any) -> Path | None:
 
 
 @contextmanager
-def blaming(data: Any) -> Iterator[None]:
-    """A refusal of a file or folder begins with its name."""
-    try:
+def reading_from(data: Any) -> Iterator[None]:
+    """A file or folder that cannot be read is refused, and each refusal begins with its name."""
+    if not (path := path_of(data)):
         yield
-    except InvalidInputError as error:
-        if path := path_of(data):
-            error.args = (f"{printable(str(path))}: {error}",)
-        raise
+        return
+    try:
+        with blaming(printable(str(path))):
+            yield
     except OSError as error:
-        if not (path := path_of(data)):
-            raise
         raise InvalidInputError(printable(f"{error.filename or path}: {error.strerror or error}")) from None
 
 
