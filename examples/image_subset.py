@@ -1,13 +1,9 @@
-"""Copy the tenth of an image folder that is most worth training on: python image_subset.py PHOTOS SUBSET"""
+"""Copy the tenth of an image folder that is most worth training on: python image_subset.py PHOTOS NEW_FOLDER"""
 
-import shutil
 import sys
-from pathlib import Path
 
-from adapsne_client import Client
+from adapsne_client import Client, write_exemplars
 
-photos, subset = map(Path, sys.argv[1:])
+photos, subset = sys.argv[1:]
 with Client() as client:
-    for name in map(str, client.sample(photos, keep=0.1).exemplar_ids):
-        (subset / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(photos / name, subset / name)
+    write_exemplars(client.sample(photos, keep=0.1), subset, photos)

@@ -9,6 +9,7 @@ from datasets import Dataset
 from peft import LoraConfig, get_peft_model
 from torch.utils.data import DataLoader, RandomSampler
 from transformers import AutoModelForCausalLM, AutoTokenizer, DataCollatorForSeq2Seq
+from transformers.pytorch_utils import Conv1D
 
 from adapsne_client import Client
 from adapsne_client.training import select_dataset
@@ -57,7 +58,10 @@ def select(method: Method, seed: int) -> Dataset:
 def train(dataset: Dataset, steps: int, seed: int) -> Any:
     torch.manual_seed(seed)
     base = AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32).to(device)
-    model = get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", r=LORA_RANK, lora_alpha=2 * LORA_RANK)).train()
+    # GPT-2's kin name no loss of their own, and store their weights transposed.
+    base.loss_type, transposed = "ForCausalLM", any(isinstance(layer, Conv1D) for layer in base.modules())
+    lora = LoraConfig(task_type="CAUSAL_LM", r=LORA_RANK, lora_alpha=2 * LORA_RANK, fan_in_fan_out=transposed)
+    model = get_peft_model(base, lora).train()
     optimiser = torch.optim.AdamW([weights for weights in model.parameters() if weights.requires_grad], LEARNING_RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     order = RandomSampler(dataset, num_samples=steps * options.batch_rows)

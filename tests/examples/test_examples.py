@@ -52,6 +52,7 @@ def test_a_resnet_learns_red_from_blue(run_example, image_folder, tmp_path):  # 
     assert min(run["Accuracy %"] for run in table.values()) >= 90
 
 
+@pytest.mark.filterwarnings("error:fan_in_fan_out")
 def test_lora_lowers_the_loss_on_answers(run_example, tmp_path, monkeypatch):
     torch, transformers, datasets, _ = map(pytest.importorskip, ["torch", "transformers", "datasets", "peft"])
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
