@@ -101,7 +101,8 @@ def test_fingerprints_are_equal_just_for_equal_rows():
 
 def test_directions_have_unit_length():
     with a_run() as run:
-        directions = find_directions(projected(noise(60, 12)), 6, run).of(np.arange(60))
+        space, rows = projected(noise(60, 12)), np.arange(60)
+        directions = find_directions(space, space.reader.table, rows, run).of(rows)
     assert np.linalg.norm(directions, axis=1) == pytest.approx(1, rel=1e-5)
 
 

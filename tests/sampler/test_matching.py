@@ -27,3 +27,21 @@ def test_the_metric_decides_what_is_alike():
     lengths = 2.0 ** np.random.default_rng(0).integers(-8, 8, (200, 1))
     assert sample(features * lengths, metric="cosine") == sample(features, metric="cosine")
     assert sample(features * lengths).exemplar_ids != sample(features).exemplar_ids
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_class_far_out_gets_a_row_from_its_middle_not_its_longest(seed):
+    features, labels = blobs([900, 900, 21], 8, seed, gap=1)
+    features[labels == 2, 0] = np.linspace(100, 500, 21)
+    [pick] = (row for row in sample(features, labels, count=40, scale_columns=False).indices if labels[row] == 2)
+    assert 200 <= features[pick, 0] <= 400
+
+
+def test_a_scarce_class_gets_a_typical_row_whatever_the_other_classes_lack():
+    def share_more_central(seed):
+        features, labels = blobs([1000, 1000, 30], 16, seed, gap=1)
+        [pick] = (row for row in sample(features, labels, count=50).indices if labels[row] == 2)
+        offsets = np.linalg.norm(features - features[labels == 2].mean(axis=0), axis=1)
+        return (offsets[labels == 2] < offsets[pick]).mean()
+
+    assert np.mean([share_more_central(seed) for seed in range(10)]) < 0.25

@@ -29,6 +29,8 @@ TYPICAL_MARGIN = 1.8
 # Beside errors of unit size.
 CLASS_LOAD = 0.7
 HARDNESS_WEIGHT = 0.15
+# A class is scarce with at most this many picks, and under this share of the average class's.
+SCARCE_PICKS, SCARCE_SHARE = 3, 0.25
 # In units of the typical squared distance from a row to its centre.
 CLUSTER_SOFTNESS = 0.25
 LEVERAGE_POWER = 2.0
@@ -53,10 +55,13 @@ def set_aims(screening: Screening, space: Space, budgets: Ints, run: Run) -> tup
     weights, channels, loads = np.ones(len(table), np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.float32)
     groups = grouped(rows, table.classes[rows], len(table.class_names))
     labelled, channel_count = table.labelled_classes, 2 * table.labelled_classes
-    aims = Aims(find_directions(space, table.budget, run), weights, channels, loads, channel_count)
+    aims = Aims(find_directions(space, table, rows, run), weights, channels, loads, channel_count)
     channels[:, OWN_CLASS], loads[:, OWN_CLASS] = labelled + table.classes, 1
     if screening.discriminant:
         _aim_at_errors(aims, screening, screening.discriminant, space, run)
+        # Such a class's few picks should be typical of it, and not be spent on making up for other classes' errors.
+        scarce = ((budgets <= SCARCE_PICKS) & (budgets < SCARCE_SHARE * budgets.mean()))[table.classes]
+        loads[scarce, :OWN_CLASS], weights[scarce] = 0, 1
     unlabelled, groups = groups[labelled:], groups[:labelled]
     for group, budget in zip(unlabelled, budgets[labelled:], strict=True):
         if len(group):

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adapsne.arrays import Floats, Ints, some_of
+from adapsne.arrays import Codes, Floats, Ints, some_of
 from adapsne.compiled import ONE, TINY, dot, kernel
 from adapsne.neighbours import squared_norms
 from adapsne.projection import Space
 from adapsne.run import Run
+from adapsne.table import Table
 
 BUDGET_FOR_HALF_MATURITY = 1500
 # A power of 0 would leave the components as they are, and 1 would even them out.
@@ -20,6 +21,8 @@ MOST_WHITENING = 0.9
 WHITENING_FLOOR = 0.3
 # Relative to a typical row's length.
 CONSTANT = np.float32(0.4)
+# Past this many typical lengths, a class's constant grows with it. Its longest row would otherwise be its most central.
+FAR_CLASS = 2
 ROWS_TO_SET_SCALE = 1024
 
 
@@ -28,6 +31,9 @@ class Directions:
     points: Floats
     scales: Floats
     precisions: Floats
+    classes: Codes
+    constants: Floats
+    """For each class."""
     maturity: float
     """From 0 to 1 with the budget. A model with few rows needs typical ones, and one with many needs the details."""
 
@@ -37,7 +43,7 @@ class Directions:
 
     def of(self, rows: Ints) -> Floats:
         """Unit vectors. They are made when needed, since all of them would double a run's memory."""
-        return _directions(self.points, self.scales, rows)
+        return _directions(self.points, self.scales, rows, self.constants[self.classes[rows]])
 
     def leverages(self, rows: Ints) -> Floats:
         """Squared lengths after whitening: how much each row would tell a linear model, if nothing is known of it."""
@@ -45,25 +51,34 @@ class Directions:
         return leverages
 
 
-def find_directions(space: Space, budget: int, run: Run) -> Directions:
-    points = space.points
+def find_directions(space: Space, table: Table, distinct: Ints, run: Run) -> Directions:
+    points, budget = space.points, table.budget
     variances = space.variances[: points.shape[1]]
     variances = variances / (variances.mean() + TINY) + np.float32(WHITENING_FLOOR)
     maturity = budget / (budget + BUDGET_FOR_HALF_MATURITY)
     scales = variances ** np.float32(-MOST_WHITENING * maturity / 2)
-    norms = squared_norms(scales * points[some_of(np.arange(len(points)), ROWS_TO_SET_SCALE, run.rng("directions"))])
-    scales /= np.sqrt(np.float32(np.median(norms) or norms.max() or 1))
-    return Directions(points, scales, 1 / variances, maturity)
+    sample = some_of(np.arange(len(points)), ROWS_TO_SET_SCALE, run.rng("directions"))
+    scales /= _typical_length(squared_norms(scales * points[sample]))
+    lengths = np.sqrt(space.rough_norms[distinct]) / _typical_length(space.rough_norms[sample])
+    # A geometric mean, in which a glitch counts for little.
+    sums = np.bincount(table.classes[distinct], np.log(lengths + TINY), len(table.class_names))
+    class_lengths = np.exp(sums / table.count_by_class(distinct).clip(1), dtype=np.float32)
+    constants = CONSTANT * np.maximum(class_lengths / FAR_CLASS, 1)
+    return Directions(points, scales, 1 / variances, table.classes, constants, maturity)
+
+
+def _typical_length(norms: Floats) -> float:
+    return float(np.sqrt(np.float32(np.median(norms) or norms.max() or 1)))
 
 
 @kernel
-def _directions(points: Floats, scales: Floats, rows: Ints) -> Floats:
+def _directions(points: Floats, scales: Floats, rows: Ints, constants: Floats) -> Floats:
     directions = np.empty((len(rows), len(scales) + 1), np.float32)
     for index in range(len(rows)):
         point, direction = points[rows[index]], directions[index]
         for dim in range(len(scales)):
             direction[dim] = point[dim] * scales[dim]
-        direction[-1] = CONSTANT
+        direction[-1] = constants[index]
         gain = ONE / np.sqrt(dot(direction, direction))
         for dim in range(len(direction)):
             direction[dim] *= gain

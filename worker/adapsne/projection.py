@@ -1,7 +1,6 @@
 """Stage 1: rows in their leading principal components, where every later stage works."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +33,8 @@ class Space:
     """Equal for equal rows."""
     variances: Floats
     """Along every principal axis, those left out too."""
-
-    @cached_property
-    def rough_norms(self) -> Floats:
-        """Squared, in the first few components."""
-        return squared_norms(self.points[:, :DIMS_FOR_ROUGH_NORMS])
+    rough_norms: Floats
+    """Squared, in the first few components."""
 
     def leading(self, rows: Ints) -> Floats:
         return self.points[rows, :LEADING]
@@ -50,13 +46,14 @@ def project(table: Table, run: Run) -> Space:
     rows = np.arange(len(table))
     centre, variances, axes = _principal_axes(reader, some_of(rows, ROWS_TO_FIT, run.rng("axes")), run)
     points = np.empty((len(table), axes.shape[1]), np.float32)
-    fingerprints = np.empty(len(table), np.uint64)
+    fingerprints, rough_norms = np.empty(len(table), np.uint64), np.empty(len(table), np.float32)
 
     def place(part: Ints) -> None:
         values, span = reader.read(part), slice(part[0], part[-1] + 1)
         _fingerprint(values.view(np.uint32), fingerprints[span])
         values -= centre
         np.matmul(values, axes, out=points[span])
+        rough_norms[span] = squared_norms(points[span, :DIMS_FOR_ROUGH_NORMS])
         run.count(
             AddedWork(
                 "projection",
@@ -69,7 +66,7 @@ def project(table: Table, run: Run) -> Space:
     parts = chunks(rows, ROWS_PER_TASK)
     for done, _ in enumerate(run.map(place, parts), 1):
         run.report("projecting", done / len(parts))
-    return Space(reader, points, fingerprints, variances)
+    return Space(reader, points, fingerprints, variances, rough_norms)
 
 
 def _principal_axes(reader: Reader, rows: Ints, run: Run) -> tuple[Floats, Floats, Floats]:

@@ -117,7 +117,8 @@ def _block_maps(outcome: Outcome) -> list[BlockMap]:
     table, maps = outcome.screening.table, []
     for block in outcome.mapped:
         given, label = table.is_given(block.rows), table.class_names[table.classes[block.rows[0]]]
-        maps.append(BlockMap(label, table.positions[block.rows[given]], block.map.places.T[given], block.cells[given]))
+        places = block.map.places.T.compress(given, axis=0)
+        maps.append(BlockMap(label, table.positions[block.rows[given]], places, block.cells[given]))
     return maps
 
 
