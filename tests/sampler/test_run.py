@@ -6,10 +6,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import openTSNE
 import pytest
 from threadpoolctl import threadpool_info
 
 from adapsne import sample
+from adapsne.run import STAGES
 from tests.sampler.examples import blobs, flipped, noise, with_bursts
 
 AFTER_WARMING_UP = """
@@ -70,6 +72,35 @@ def test_raising_stops_the_run_and_leaves_nothing_behind(messy, stage):
     assert calls[-2:] == [stage, stage]
     assert set(threading.enumerate()) <= threads
     assert threadpool_info() == limits
+
+
+def test_a_stopped_run_does_not_wait_for_the_papers_maps(monkeypatch):
+    """The small class's map ends first, and the caller stops the run while the large one's has hardly begun."""
+    steps, gradient = [], openTSNE.tsne.kl_divergence_bh
+    has_begun, is_stopped = threading.Event(), threading.Event()
+
+    def counted(places, *arguments, **options):
+        if len(places) == 60:
+            has_begun.set()
+            is_stopped.wait()
+            steps.append(1)
+        return gradient(places, *arguments, **options)
+
+    def stop(progress):
+        if progress.stage == "mapping" and progress.fraction > STAGES["mapping"][0]:
+            has_begun.wait()
+            raise StopError
+
+    def shut_down(pool, **options):
+        is_stopped.set()
+        shutdown(pool, **options)
+
+    shutdown = ThreadPoolExecutor.shutdown
+    monkeypatch.setattr(ThreadPoolExecutor, "shutdown", shut_down)
+    monkeypatch.setattr(openTSNE.tsne, "kl_divergence_bh", counted)
+    with pytest.raises(StopError):
+        sample(*blobs([3, 60]), method="paper", count=30, threads=2, progress=stop)
+    assert len(steps) == 50
 
 
 @pytest.mark.parametrize("labelled", [False, True])

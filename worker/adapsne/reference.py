@@ -97,7 +97,7 @@ def _map_block(points: Floats, budget: int, rng: np.random.Generator, run: Run) 
     @cache
     def embed(perplexity: float) -> Floats:
         sigmas = search(neighbourhoods.distances, perplexity, rng)
-        places, entries = _optimise(neighbourhoods, sigmas, start)
+        places, entries = _optimise(neighbourhoods, sigmas, start, run)
         tally.add(sigmas, EXAGGERATED_ITERATIONS + PLAIN_ITERATIONS, entries)
         return places
 
@@ -109,7 +109,7 @@ def _map_block(points: Floats, budget: int, rng: np.random.Generator, run: Run) 
     return best
 
 
-def _optimise(neighbourhoods: Neighbourhoods, sigmas: Sigmas, start: Floats) -> tuple[Floats, int]:
+def _optimise(neighbourhoods: Neighbourhoods, sigmas: Sigmas, start: Floats, run: Run) -> tuple[Floats, int]:
     # Slow to import, and needed only here.
     import openTSNE
     from scipy.sparse import csr_matrix
@@ -120,7 +120,12 @@ def _optimise(neighbourhoods: Neighbourhoods, sigmas: Sigmas, start: Floats) -> 
         (values.ravel(), neighbourhoods.indices.flatten(), count * np.arange(rows + 1)), shape=(rows, rows)
     )
     joint = (conditional + conditional.T) / (2 * rows)
-    optimiser = openTSNE.TSNE(early_exaggeration_iter=EXAGGERATED_ITERATIONS, n_iter=PLAIN_ITERATIONS, n_jobs=1)
+    optimiser = openTSNE.TSNE(
+        early_exaggeration_iter=EXAGGERATED_ITERATIONS,
+        n_iter=PLAIN_ITERATIONS,
+        n_jobs=1,
+        callbacks=lambda *_: run.ended.is_set(),
+    )
     affinities = openTSNE.affinity.PrecomputedAffinities(joint, normalize=False)
     places = optimiser.fit(affinities=affinities, initialization=np.ascontiguousarray(start.T, np.float64))
     return np.array(places.T, np.float32, order="C"), joint.nnz

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -43,6 +43,8 @@ class Run:
     member: Member | None
     on_progress: ProgressCallback | None
     deadline: float
+    ended: threading.Event = field(default_factory=threading.Event)
+    """Tasks that are still running then have been abandoned, by Ctrl-C or an error."""
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """Outcomes come in the items' order."""
@@ -98,7 +100,7 @@ class Run:
             self.on_progress(Progress(stage=stage, fraction=round(start + done * (end - start), 6)))
 
     def out_of_time(self) -> bool:
-        return time.monotonic() > self.deadline
+        return self.ended.is_set() or time.monotonic() > self.deadline
 
 
 @contextmanager
@@ -110,9 +112,11 @@ def running(
     member = Member(crew) if crew and not options.time_limit_s else None
     with _serial_blas.held():
         pool = ThreadPoolExecutor(threads, "adapsne")
+        run = Run(options, work, pool, threads, member, _never_falling(progress) if progress else None, deadline)
         try:
-            yield Run(options, work, pool, threads, member, _never_falling(progress) if progress else None, deadline)
+            yield run
         finally:
+            run.ended.set()
             pool.shutdown(cancel_futures=True)
 
 
