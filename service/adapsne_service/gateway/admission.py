@@ -64,23 +64,18 @@ class Admission:
         return self._keep_and_admit(draft, outline, query if has_text_ids else query.with_integer_ids())
 
     def _keep_and_admit(self, draft: ShardDraft, outline: Outline, asked: JobOptions) -> str:
-        named = {self.device: [draft.id]}
-        if job_id := self.gateway.jobs.replay(self._submission(asked, named, fleet=False)):
+        gateway, submission = self.gateway, self._submission(asked, {self.device: [draft.id]}, fleet=False)
+        if job_id := gateway.jobs.replay(submission):
             return job_id
         # Checked first, so that a job that can never run leaves nothing stored.
         spec = self._spec(asked, [Holding(device=self.device, shards=[draft.entry(outline, blob="")])], fleet=False)
-        check_size(self.gateway, spec)
+        check_size(gateway, spec)
         self._check(join_outlines([("the body", outline)]), asked, spec.seen)
-        self.gateway.shards.keep(self.device, draft, outline)
-        return self._admit(asked, named, checked=True)
+        gateway.shards.keep(self.device, draft, outline)
+        spec.holdings = [self._holding(self.device, [draft.id])]
+        return gateway.jobs.reuse(submission, spec) or self._submit(submission, spec)
 
-    def _submission(self, asked: JobOptions, named: Mapping[str, list[str] | None], *, fleet: bool) -> Submission:
-        request = digest(asked.options, asked.seen_shards, asked.timeout_s, named, fleet)
-        return Submission(self.device, request, self.idempotency_key and digest(self.idempotency_key))
-
-    def _admit(
-        self, asked: JobOptions, named: Mapping[str, list[str] | None], *, fleet: bool = False, checked: bool = False
-    ) -> str:
+    def _admit(self, asked: JobOptions, named: Mapping[str, list[str] | None], *, fleet: bool = False) -> str:
         gateway, submission = self.gateway, self._submission(asked, named, fleet=fleet)
         if job_id := gateway.jobs.replay(submission):
             return job_id
@@ -88,10 +83,13 @@ class Admission:
         spec = self._spec(asked, holdings, fleet=fleet)
         if job_id := gateway.jobs.reuse(submission, spec):
             return job_id
-        if not checked:
-            check_size(gateway, spec)
-            self._check(self._stored_outline(spec), asked, spec.seen)
+        check_size(gateway, spec)
+        self._check(self._stored_outline(spec), asked, spec.seen)
         return self._submit(submission, spec)
+
+    def _submission(self, asked: JobOptions, named: Mapping[str, list[str] | None], *, fleet: bool) -> Submission:
+        request = digest(asked.options, asked.seen_shards, asked.timeout_s, named, fleet)
+        return Submission(self.device, request, self.idempotency_key and digest(self.idempotency_key))
 
     def _spec(self, asked: JobOptions, holdings: list[Holding], *, fleet: bool) -> JobSpec:
         most_s = self.gateway.settings.job_timeout_s
