@@ -10,7 +10,7 @@ from pydantic import ByteSize, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from adapsne_protocol.errors import AdapSNEError
-from adapsne_protocol.options import explained
+from adapsne_protocol.options import describe_faults, explained
 from adapsne_worker.store import FolderStore, Store
 
 PREFIX = "ADAPSNE_"
@@ -36,11 +36,8 @@ class Settings(BaseSettings):
         try:
             return cls(**given)
         except ValidationError as error:
-            faults = (
-                f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
-                for fault in error.errors()
-            )
-            raise StartError("; ".join(faults)) from None
+            faults = [{**fault, "loc": [f"{PREFIX}{fault['loc'][0]}".upper()]} for fault in error.errors()]
+            raise StartError(describe_faults(faults)) from None
 
     @classmethod
     def misspellings(cls) -> Iterator[tuple[str, str]]:
