@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from adapsne import InvalidInputError, SampleOptions, sample
-from adapsne.evaluation import held_out_split
+from adapsne.evaluation import _without_held_out, held_out_split
 from adapsne.projection import project
 from adapsne.table import lay_out
 from adapsne_protocol.rows import check_rows
@@ -87,3 +87,12 @@ def test_the_probe_copes_with_tiny_classes_and_steering(options):
 def test_rows_that_cannot_be_evaluated_are_refused(features, labels):
     with pytest.raises(InvalidInputError, match="evaluate needs"):
         sample(features, labels, evaluate=True)
+
+
+def test_the_trial_sees_each_row_as_the_job_does():
+    table, kept = lay_out(check_rows(*blobs([50, 50])), None, SampleOptions()), np.arange(1, 100, 3)
+    with a_run() as run:
+        space = project(table, run)
+    _, trial = _without_held_out(table, space, kept)
+    for name in ("points", "fingerprints", "rough_norms"):
+        assert np.array_equal(getattr(trial, name), getattr(space, name)[kept])

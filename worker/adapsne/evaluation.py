@@ -84,8 +84,8 @@ def _without_held_out(table: Table, space: Space, kept: Ints) -> tuple[Table, Sp
     budget = max(1, int(table.included.sum()), round(share * (~table.seen[kept]).sum()))
     columns = {name: getattr(table, name)[kept] for name in ("positions", "classes", "included", "seen")}
     trial = replace(table, budget=budget, **columns)
-    reader = replace(space.reader, table=trial)
-    return trial, replace(space, reader=reader, points=space.points[kept], fingerprints=space.fingerprints[kept])
+    by_row = space.points[kept], space.fingerprints[kept], space.rough_norms[kept]
+    return trial, Space(replace(space.reader, table=trial), space.variances, *by_row)
 
 
 def _trial_options(options: SampleOptions, trial: Table) -> SampleOptions:

@@ -27,12 +27,12 @@ OUTLIER_DISTANCE = 4
 @dataclass(frozen=True)
 class Space:
     reader: Reader
+    variances: Floats
+    """Along every principal axis, those left out too."""
     points: Floats
     """(rows, components), centred."""
     fingerprints: NDArray[np.uint64]
     """Equal for equal rows."""
-    variances: Floats
-    """Along every principal axis, those left out too."""
     rough_norms: Floats
     """Squared, in the first few components."""
 
@@ -66,7 +66,7 @@ def project(table: Table, run: Run) -> Space:
     parts = chunks(rows, ROWS_PER_TASK)
     for done, _ in enumerate(run.map(place, parts), 1):
         run.report("projecting", done / len(parts))
-    return Space(reader, points, fingerprints, variances, rough_norms)
+    return Space(reader, variances, points, fingerprints, rough_norms)
 
 
 def _principal_axes(reader: Reader, rows: Ints, run: Run) -> tuple[Floats, Floats, Floats]:
