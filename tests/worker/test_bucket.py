@@ -1,6 +1,7 @@
 import io
 import os
 import random
+import re
 import subprocess
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,7 @@ import psutil
 import pytest
 
 import adapsne
+from adapsne.crew import FEWEST_ROWS_TO_SPREAD
 from adapsne_client import Client
 from adapsne_protocol.rows import check_rows
 from adapsne_protocol.shards import encode_shard, read_outline, read_shard
@@ -20,7 +22,7 @@ from adapsne_worker.bucket import END_BYTES, LEAST_FETCH_BYTES, BucketStore, Ran
 from adapsne_worker.processes import end_with_parent
 from adapsne_worker.store import read_whole
 from tests.deploy.ports import free_ports
-from tests.stack import assert_problem, eventually, new_device, npy, upload
+from tests.stack import assert_problem, authorised, eventually, new_device, npy, upload
 from tests.worker.seaweed import BUCKET, Seaweed
 
 STORE_URL = f"s3://{BUCKET}/fleet"
@@ -96,7 +98,8 @@ def hosts(seaweed, redis_url, tmp_path_factory):
         running(far, ["worker"], shared) as worker,
     ):
         eventually(lambda: "Ready" in (near / "log").read_text() or serve.poll() or worker.poll())
-        yield SimpleNamespace(url=f"http://127.0.0.1:{port}", token="admin", near=near, far=far, worker=worker)
+        url = f"http://127.0.0.1:{port}"
+        yield SimpleNamespace(url=url, token="admin", near=near, far=far, worker=worker, settings=shared)
 
 
 def test_a_far_worker_gives_the_same_ids_and_deleting_removes_the_objects(hosts, seaweed):
@@ -130,6 +133,25 @@ def test_requests_get_503_and_a_job_waits_until_the_store_is_back(hosts, seaweed
         seaweed.start_endpoint()
         assert len(device.get(job, params={"wait": 60}).json()["result"]["exemplar_ids"]) == 5
         assert device.post("/sample?wait=60", content=second).json()["status"] == "succeeded"
+
+
+def test_two_far_workers_share_a_job_through_the_bucket_and_get_the_ids_of_one(hosts, tmp_path):
+    labels = np.arange(FEWEST_ROWS_TO_SPREAD) % 3
+    features = np.random.default_rng(0).standard_normal((len(labels), 4), np.float32)
+    options = {"count": 90, "max_rounds": 1, "check_labels": False}
+    with (
+        running(tmp_path, ["worker"], hosts.settings),
+        authorised(hosts) as admin,
+        Client(hosts.url, token=hosts.token) as client,
+    ):
+        alone = adapsne.sample(features, labels, **options).exemplar_ids
+        eventually(lambda: len(admin.get("/status").json()["workers"]) == 2)
+        job = client.submit(features, labels, **options)
+        assert client.wait(job).exemplar_ids == alone
+        logs = [(folder / "log").read_text() for folder in (hosts.far, tmp_path)]
+        [leader] = [log for log in logs if f"job {job.id}: attempt" in log]
+        made, fetched = re.search(rf"job {job.id}: pieces made here: (\d+), fetched: (\d+)", leader).groups()
+        assert min(int(made), int(fetched)) > 0
 
 
 @pytest.mark.parametrize(
