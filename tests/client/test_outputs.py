@@ -57,6 +57,20 @@ def test_a_csv_keeps_its_form_and_its_text_stays_text(tmp_path, caplog):
     assert "apostrophe" in caplog.text
 
 
+def test_a_csv_keeps_the_mark_by_which_excel_knows_utf_8(tmp_path):
+    (tmp_path / "rows.csv").write_text("café,x\n1,2\n3,4\n", "utf-8-sig")
+    write_exemplars(picks(1), "kept.csv", "rows.csv")
+    assert (tmp_path / "kept.csv").read_text("utf-8") == "\ufeffcafé,x\n3,4\n"
+
+
+@pytest.mark.parametrize("output", ["kept.parquet", "kept.jsonl"])
+@pytest.mark.parametrize("ids", [["12", "13"], ["12E4", "1.10"]])
+def test_ids_stay_text_when_the_chosen_ones_look_like_numbers(tmp_path, output, ids):
+    (tmp_path / "rows.csv").write_text("Name,x\nab,1\n{},2\n{},4\n".format(*ids))
+    write_exemplars(picks(1, 2, ids=ids), output, "rows.csv", id_column="name")
+    assert as_rows(output, id_column="name").ids.tolist() == ids
+
+
 def test_records_keep_their_own_fields(tmp_path):
     lines = ['{"a": 1, "b": {"c": [1, "é"]}}', '{"a": 2.5}']
     (tmp_path / "rows.jsonl").write_text("\n\n".join(lines), "utf-8")

@@ -44,7 +44,8 @@ def write_exemplars(
             table = open_table(data, parsed)
             from adapsne_client.outputs.tables import write_table
 
-            write_table(draft, table, chosen_positions(result, parsed))
+            text_ids = parsed.id_column if any(isinstance(row_id, str) for row_id in result.exemplar_ids[:1]) else None
+            write_table(draft, table, chosen_positions(result, parsed), text_ids)
         elif suffix in ARRAY_SUFFIXES:
             from adapsne_client.outputs.arrays import write_arrays
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,24 +13,31 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from adapsne_client.outputs.positions import check_reach
+from adapsne_client.reading.tables.plan import find_column
 from adapsne_client.reading.tables.table import Dialect, Record, Table, as_text, from_records
-from adapsne_client.reading.tables.values import plain, typed
+from adapsne_client.reading.tables.values import plain, to_texts, typed
 from adapsne_protocol.errors import InvalidInputError
 from adapsne_protocol.spreadsheet import from_cell, to_cell
 
 log = logging.getLogger(__name__)
 
 
-def write_table(path: Path, table: Table, positions: NDArray[np.int64]) -> None:
+def write_table(path: Path, table: Table, positions: NDArray[np.int64], text_ids: str | None) -> None:
+    """`text_ids` names the column of IDs, if they are text. The chosen ones alone may look like numbers."""
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         _write_delimited(path, _chosen_rows(table, positions), table.dialect)
     elif suffix == ".parquet":
-        pq.write_table(_with_types(_chosen_rows(table, positions), table.dialect), path)
+        pq.write_table(_typed_rows(table, positions, text_ids), path)
+    elif table.records:
+        _write_lines(path, _chosen_records(table.records(), positions))
     else:
-        with path.open("w", encoding="utf-8") as file:
-            for record in _chosen_records(table, positions):
-                file.write(json.dumps(record, ensure_ascii=False, default=_for_json) + "\n")
+        _write_lines(path, _typed_rows(table, positions, text_ids).to_pylist())
+
+
+def _write_lines(path: Path, records: Iterable[Record]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(record, ensure_ascii=False, default=_for_json) + "\n" for record in records)
 
 
 def _for_json(value: object) -> object:
@@ -40,7 +48,7 @@ def _for_json(value: object) -> object:
 
 def _chosen_rows(table: Table, positions: NDArray[np.int64]) -> pa.Table:
     if table.records:
-        return from_records(_chosen_records(table, positions))
+        return from_records(_chosen_records(table.records(), positions))
     wanted, order = np.unique(positions, return_inverse=True)
     parts, start = [], 0
     for batch in table.batches():
@@ -52,21 +60,24 @@ def _chosen_rows(table: Table, positions: NDArray[np.int64]) -> pa.Table:
     return pa.concat_tables(parts).take(order).replace_schema_metadata(batch.schema.metadata)
 
 
-def _chosen_records(table: Table, positions: NDArray[np.int64]) -> list[Record]:
-    if not table.records:
-        return list(_with_types(_chosen_rows(table, positions), table.dialect).to_pylist())
+def _chosen_records(records: Iterable[Record], positions: NDArray[np.int64]) -> list[Record]:
     wanted, found, rows = set(positions.tolist()), {}, 0
-    for rows, record in enumerate(table.records(), 1):
+    for rows, record in enumerate(records, 1):
         if rows - 1 in wanted:
             found[rows - 1] = record
     check_reach(positions, rows)
     return [found[position] for position in positions.tolist()]
 
 
-def _with_types(rows: pa.Table, dialect: Dialect | None) -> pa.Table:
+def _typed_rows(table: Table, positions: NDArray[np.int64], text_ids: str | None) -> pa.Table:
+    rows, dialect = _chosen_rows(table, positions), table.dialect
     if not dialect:
         return rows
-    return pa.table([typed(plain(column), dialect, fractions=True) for column in rows.columns], rows.column_names)
+    columns = {name: typed(plain(rows[name]), dialect, fractions=True) for name in rows.column_names}
+    if text_ids:
+        name = find_column(text_ids, rows.column_names)
+        columns[name] = pa.array(to_texts(plain(rows[name]), dialect))
+    return pa.table(columns)
 
 
 def _write_delimited(path: Path, rows: pa.Table, source: Dialect | None) -> None:
@@ -79,6 +90,7 @@ def _write_delimited(path: Path, rows: pa.Table, source: Dialect | None) -> None
     columns = [[_cell_text(value, source) for value in column.to_pylist()] for column in rows.columns]
     lines = [*([dialect.header] if dialect.header else []), *zip(*columns, strict=True)]
     with path.open("w", encoding=dialect.encoding, newline="") as file:
+        file.write("\ufeff" * dialect.bom)
         csv.writer(file, delimiter=dialect.delimiter).writerows(map(to_cell, line) for line in lines)
     if marked := sum(to_cell(text) != text for line in lines for text in line):
         log.warning(

@@ -41,6 +41,7 @@ class _Line(NamedTuple):
 def open_delimited(path: Path, options: ReadOptions) -> Table:
     with _decoding(options.encoding), path.open(encoding=options.encoding, newline="") as file:
         text = file.readlines(HEAD_CHARACTERS)
+    bom = any(line.startswith("\ufeff") for line in text[:1])
     text[:1] = [line.removeprefix("\ufeff") for line in text[:1]]
     csv.field_size_limit(max(csv.field_size_limit(), 2 * BLOCK_BYTES))
     delimiter = _delimiter(text, "\t" if path.suffix.lower() == ".tsv" else ",")
@@ -57,7 +58,7 @@ def open_delimited(path: Path, options: ReadOptions) -> Table:
     # numpy's `savetxt` writes the header as a comment.
     names = unique_names([name.removeprefix("# ") for name in records[0]] if has_header else range(1, width + 1))
     dialect = Dialect(
-        delimiter, options.encoding, records[0] if has_header else None, _has_decimal_commas(records, delimiter)
+        delimiter, options.encoding, records[0] if has_header else None, _has_decimal_commas(records, delimiter), bom
     )
     skipped_lines = lines[first].end if has_header else lines[first].start
     expected_rows = len(lines) * path.stat().st_size // sum(map(len, text[: lines[-1].end]))

@@ -33,8 +33,8 @@ def make_plan(sample: pa.Table, dialect: Dialect | None, options: ReadOptions, *
     names = sample.column_names
     ignored = _matching(options.ignore_columns, names)
     wanted = _matching(options.columns, names)
-    id_column = options.id_column and _find(options.id_column, names)
-    label_column = options.label_column and _find(options.label_column, names)
+    id_column = options.id_column and find_column(options.id_column, names)
+    label_column = options.label_column and find_column(options.label_column, names)
     if labelled and not label_column:
         label_column = _usual_label_column(name for name in names if name not in {id_column, *ignored})
     taken = {label_column, id_column, *ignored}
@@ -49,7 +49,7 @@ def make_plan(sample: pa.Table, dialect: Dialect | None, options: ReadOptions, *
     return Plan("text" if Kind.TEXT in kinds else "numbers", features, label_column, id_column)
 
 
-def _find(name: str, names: Sequence[str]) -> str:
+def find_column(name: str, names: Sequence[str]) -> str:
     found = [name] if name in names else [other for other in names if _folded(other) == _folded(name)]
     if len(found) > 1:
         raise InvalidInputError(f"{name!r} could be any of the columns {listing(found)}")
@@ -76,7 +76,7 @@ def _matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
     for pattern in patterns:
         # A bracket, as in "speed [m/s]", stands for itself.
         fitting = [name for name in names if fnmatchcase(_folded(name), _folded(pattern).replace("[", "[[]"))]
-        found += [pattern] if pattern in names else fitting or [_find(pattern, names)]
+        found += [pattern] if pattern in names else fitting or [find_column(pattern, names)]
     return list(dict.fromkeys(found))
 
 

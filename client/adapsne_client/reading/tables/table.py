@@ -25,6 +25,8 @@ class Dialect:
     encoding: str
     header: Sequence[str] | None
     decimal_comma: bool
+    bom: bool = False
+    """Excel needs one to know UTF-8."""
 
 
 @dataclass(frozen=True)
