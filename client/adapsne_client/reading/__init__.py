@@ -1,5 +1,6 @@
 """Data as users have it, turned into rows."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,10 @@ from adapsne_protocol.outline import join_outlines
 from adapsne_protocol.rows import Rows, check_ids, check_labels
 
 __all__ = ["ReadArguments", "as_rows", "read_seen_rows"]
+
+ROWS_TO_COMPARE = 100
+
+log = logging.getLogger(__name__)
 
 
 def as_rows(
@@ -43,6 +48,8 @@ def as_rows(
         rows = data if isinstance(data, Rows) else read_source(data, parsed, progress, labelled=labels is None)
         if labels is not None:
             rows = replace(rows, labels=check_labels(to_numpy(labels), len(rows)))
+            if hasattr(data, "iloc") and hasattr(data, "columns") and not (parsed.columns or parsed.ignore_columns):
+                _point_out_label_column(data, labels)
         if ids is not None:
             rows = replace(rows, ids=check_ids(to_numpy(ids), len(rows)))
         if parsed.window:
@@ -55,6 +62,14 @@ def _own_columns(data: Any, *given: Any) -> list[str]:
     series = [each for each in given if hasattr(each, "equals") and getattr(each, "name", None) is not None]
     names = list(getattr(data, "columns", ())) if series else []
     return [str(each.name) for each in series if each.name in names and each.equals(data[each.name])]
+
+
+def _point_out_label_column(frame: Any, labels: Any) -> None:
+    """Bare values, as of `frame.y.to_numpy()`, may match a column by chance, so it is not left out."""
+    first = list(map(str, np.ravel(to_numpy(labels))[:ROWS_TO_COMPARE].tolist()))
+    for name, column in frame.head(ROWS_TO_COMPARE).items() if len(set(first)) > 1 else ():
+        if list(map(str, column.tolist())) == first:
+            log.warning("The labels look like column %r. So that it is no feature, pass label_column=%r.", name, name)
 
 
 def read_seen_rows(

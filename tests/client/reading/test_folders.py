@@ -54,6 +54,15 @@ def test_one_scene_looks_the_same_in_every_size_and_mode(tmp_path):
     assert np.abs(features - features[0]).max() <= 6
 
 
+def test_deep_images_that_lose_their_detail_are_pointed_out(tmp_path, caplog):
+    save(tmp_path, "full.png", Image.fromarray(RAMP.astype(np.uint16) * 257))
+    as_rows(tmp_path)
+    assert not caplog.text
+    save(tmp_path, "full.png", Image.fromarray(RAMP.astype(np.uint16) * 16))
+    as_rows(tmp_path)
+    assert "top 8 bits" in caplog.text
+
+
 def test_a_new_photo_changes_no_other_row(tmp_path):
     rng = np.random.default_rng(0)
     for name in ["a/1.png", "b/1.png", "a/2.png"]:

@@ -200,7 +200,10 @@ def test_a_refusal_names_the_cause(saved, name, content, options, cause):
         as_rows(saved(name, content), **options)
 
 
-def test_a_frames_own_column_is_no_feature_when_it_is_passed_as_the_labels():
+def test_a_frames_own_column_is_no_feature_when_it_is_passed_as_the_labels(caplog):
     frame = NUMBERS.assign(grade=np.arange(ROWS) % 3)
     assert np.array_equal(as_rows(frame, labels=frame.grade).features, as_rows(NUMBERS).features)
     assert as_rows(frame, labels=frame.grade > 0).features.shape[1] == 3
+    assert "look like" not in caplog.text
+    as_rows(frame, labels=frame.grade.to_numpy())
+    assert "The labels look like column 'grade'" in caplog.text
