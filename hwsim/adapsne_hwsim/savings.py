@@ -53,7 +53,7 @@ def presets() -> Presets:
 
 
 def estimate_savings(
-    options: SavingsOptions, accelerator: Accelerator | None, *, rows: int, kept: int, sent_rows: int, row_bytes: int
+    options: SavingsOptions, accelerator: Accelerator | None, *, rows: int, kept: int, sent_rows: int, sent_bytes: int
 ) -> Savings | None:
     """Training takes `kept` rows in place of `rows`. To choose them, `sent_rows` were encoded and uploaded.
 
@@ -63,7 +63,7 @@ def estimate_savings(
         return None
     rows_an_epoch = kept if options.schedule == "equal_epochs" else rows
     sampling = Expense(accelerator.energy_j, accelerator.latency_s) if accelerator else Expense()
-    expenses = _training_a_row(options), _encoding_a_row(options), _upload(options, sent_rows * row_bytes), sampling
+    expenses = _training_a_row(options), _encoding_a_row(options), _upload(options, sent_bytes), sampling
     energy_j, time_s = (
         _ledger(options.epochs, rows * training, rows_an_epoch * training, sent_rows * encoding, upload, sampled)
         for training, encoding, upload, sampled in zip(*expenses, strict=True)

@@ -19,7 +19,7 @@ CHIP = SimpleNamespace(energy_j=3, latency_s=7)
 
 
 def saved(kept=100, accelerator=CHIP, **options):
-    sizes = {"rows": 1000, "kept": kept, "sent_rows": 1250, "row_bytes": 1000}
+    sizes = {"rows": 1000, "kept": kept, "sent_rows": 1250, "sent_bytes": 1_250_000}
     return estimate_savings(SavingsOptions(**options), accelerator, **sizes)
 
 

@@ -24,7 +24,9 @@ def run_job(
     progress: Callable[[Progress], None] | None = None,
     threads: int | None = None,
     crew: adapsne.Crew | None = None,
+    sent_bytes: int | None = None,
 ) -> JobOutput:
+    """`sent_bytes` is the size of the rows' shards, which may be packed. By default, that of their features."""
     # A faulty hardware file is refused before the work, not after it.
     hardware = adapsne_hwsim.load_hardware()
     sample = adapsne.sample_rows(rows, options, seen_rows=seen_rows, progress=progress, threads=threads, crew=crew)
@@ -35,7 +37,7 @@ def run_job(
         rows=sample.rows,
         kept=len(sample.indices),
         sent_rows=len(rows),
-        row_bytes=rows.features[0].nbytes,
+        sent_bytes=sent_bytes or rows.features.nbytes,
     )
     # The sampler's fields are already valid, and can be long.
     selection = {name: getattr(sample, name) for name in Selection.model_fields}

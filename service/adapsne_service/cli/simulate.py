@@ -78,8 +78,9 @@ def simulate(
     kept = total_budget(options, rows)
     works = {method: typical_work(rows, dims, classes, kept, method, value_bytes) for method in methods}
     costs = sweep(works, load_hardware(hardware), **sizes)
+    sent_bytes = rows * dims * value_bytes
     savings = {
-        setting: estimate_savings(options, cost, rows=rows, kept=kept, sent_rows=rows, row_bytes=dims * value_bytes)
+        setting: estimate_savings(options, cost, rows=rows, kept=kept, sent_rows=rows, sent_bytes=sent_bytes)
         for setting, cost in costs.items()
     }
     if plot:
