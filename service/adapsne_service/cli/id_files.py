@@ -1,4 +1,4 @@
-"""Lists of IDs on disk, in each form that `--output` writes."""
+"""Lists of IDs on disk, in each form that `--output` writes or a job's page downloads."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from typing import Any
 from adapsne_client.outputs.ids import ID_HEADER
 from adapsne_protocol.errors import InvalidInputError, printable
 from adapsne_protocol.spreadsheet import from_cell
+from adapsne_service.view.downloads import HEADERS
 
 
 def read_ids(path: Path) -> list[Any]:
@@ -32,7 +33,7 @@ def read_ids(path: Path) -> list[Any]:
 
 def _ids_in_csv(text: str) -> list[str]:
     records = list(filter(None, csv.reader(io.StringIO(text))))
-    if any(len(record) > 1 for record in records):
+    if any(len(record) > 1 for record in records) and tuple(records[0]) not in HEADERS.values():
         raise ValueError("it has several columns. For a file of rows, pass --seen-rows")
-    ids = [from_cell(value) for [value] in records]
+    ids = [from_cell(value) for value, *_ in records]
     return ids[1:] if ids[:1] == [ID_HEADER] else ids

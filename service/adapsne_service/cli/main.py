@@ -7,7 +7,6 @@ import click
 
 from adapsne_protocol.errors import AdapSNEError
 from adapsne_protocol.version import __version__
-from adapsne_service.cli.flags import as_flags
 
 COMMANDS = {
     "demo": "Try the whole stack on bundled data.",
@@ -39,6 +38,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except AdapSNEError as error:
+            from adapsne_service.cli.flags import as_flags
+
             raise click.ClickException(as_flags(str(error))) from error
         except MemoryError:
             raise click.ClickException("this machine ran out of memory: use fewer rows, or a gateway") from None

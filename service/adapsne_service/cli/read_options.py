@@ -1,7 +1,6 @@
 """`ReadOptions` as command-line options, and the readers' messages in the same terms."""
 
 import logging
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,14 +8,10 @@ import click
 from pydantic.fields import FieldInfo
 
 from adapsne_client.reading.options import ReadOptions
-from adapsne_protocol.errors import InvalidInputError
-from adapsne_service.cli.flags import flag
+from adapsne_service.cli.flags import as_flags, flag
 from adapsne_service.cli.sample_options import Command
 
 METAVARS = {"label_column": "NAME", "id_column": "NAME", "encoding": "NAME", "encoder": "MODEL"}
-_NAMES = "|".join([*ReadOptions.model_fields, "overwrite"])
-# The user's own text comes in quotes, and stays. A reader names an option as `name=value`, or leads with `name: `.
-_OPTION = re.compile(rf"""(?<!\w)(?:'[^']*'|"[^"]*")|(?<![\w./-])({_NAMES})(=True|=False|=|(?=: ))""")
 
 
 def read_options(command: Command) -> Command:
@@ -45,15 +40,6 @@ def showing_notices() -> Iterator[None]:
         log.removeHandler(handler)
 
 
-@contextmanager
-def speaking_of_flags() -> Iterator[None]:
-    """A reader's refusal names flags, not keywords."""
-    try:
-        yield
-    except InvalidInputError as error:
-        raise InvalidInputError(_spell(str(error))) from None
-
-
 class _Notices(logging.Handler):
     """Each is shown once, though a file is read again for its chosen rows."""
 
@@ -64,14 +50,4 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (notice := record.getMessage()) not in self._shown:
             self._shown.add(notice)
-            click.echo(_spell(notice), err=True)
-
-
-def _spell(message: str) -> str:
-    def spell(match: re.Match[str]) -> str:
-        name, ending = match.groups()
-        if not name:
-            return match[0]
-        return flag(f"no_{name}" if ending == "=False" else name) + " " * (ending == "=")
-
-    return _OPTION.sub(spell, message)
+            click.echo(as_flags(notice), err=True)

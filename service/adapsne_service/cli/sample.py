@@ -13,23 +13,33 @@ import click
 from adapsne_client.outputs import check_destination, output_kind, write_exemplars
 from adapsne_client.outputs.ids import ID_SUFFIXES
 from adapsne_client.reading import ReadArguments, as_rows, read_seen_rows
+from adapsne_protocol.options import PickOptions, SampleOptions
 from adapsne_protocol.packing import Precision
+from adapsne_protocol.savings import SavingsOptions
 from adapsne_service.cli.compiling import compile_once
-from adapsne_service.cli.read_options import read_options, showing_notices, speaking_of_flags
+from adapsne_service.cli.help_sections import SectionedCommand
+from adapsne_service.cli.read_options import read_options, showing_notices
 from adapsne_service.cli.report_file import check_replaceable, report_option, sample_for_report
 from adapsne_service.cli.sample_options import ID_LISTS, gather_options, sample_options
 
 if TYPE_CHECKING:
     from adapsne_client import Client
-    from adapsne_protocol.options import SampleOptions
     from adapsne_protocol.rows import Rows
     from adapsne_worker.run import JobOutput
 
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 ID_FILES = [f"{name}_from" for name in ID_LISTS]
+HELP_SECTIONS = {
+    "Budget and output": ("keep", "count", "class_budgets", "output", "overwrite", "report", "as_json"),
+    "Reading DATA": ReadArguments.__annotations__,
+    "Rows to include, leave out or complement": (*ID_LISTS, *ID_FILES, "seen_rows"),
+    "Picking": PickOptions.model_fields,
+    "Estimating the savings in training": SavingsOptions.model_fields,
+    "On a gateway": ("server", "token", "ca_file", "precision", "fallback"),
+}
 
 
-@click.command()
+@click.command(cls=SectionedCommand, sections=HELP_SECTIONS)
 @click.argument("data", type=FILE_OR_FOLDER)
 @read_options
 @sample_options
@@ -94,15 +104,14 @@ def sample(
     _check_gateway_flags(server, precision, fallback, report)
     click.get_current_context().with_resource(showing_notices())
     with _gateway(server, token, ca_file) as client:
-        with speaking_of_flags():
-            if output:
-                check_destination(output, data, overwrite=overwrite, inputs=inputs)
-            if report and not overwrite:
-                check_replaceable(report)
-            rows, seen = as_rows(data, **reading), read_seen_rows(seen_rows, **reading)
-            text_ids = rows.ids.tolist() if rows.ids is not None and rows.ids.dtype.kind == "T" else []
-            if output:
-                check_destination(output, data, ids=text_ids, overwrite=overwrite)
+        if output:
+            check_destination(output, data, overwrite=overwrite, inputs=inputs)
+        if report and not overwrite:
+            check_replaceable(report)
+        rows, seen = as_rows(data, **reading), read_seen_rows(seen_rows, **reading)
+        text_ids = rows.ids.tolist() if rows.ids is not None and rows.ids.dtype.kind == "T" else []
+        if output:
+            check_destination(output, data, ids=text_ids, overwrite=overwrite)
         options = gather_options(arguments, text_ids=bool(text_ids))
         if report:
             result, write_report = sample_for_report(report, data, client or _run_here, rows, options, seen, precision)
@@ -116,8 +125,7 @@ def sample(
             kind = output_kind(output, data)
             # An older list was checked against all the IDs, and need not share any with these picks.
             replaces = overwrite or output.suffix.lower() in ID_SUFFIXES
-            with speaking_of_flags():
-                write_exemplars(result, output, data, overwrite=replaces, **reading)
+            write_exemplars(result, output, data, overwrite=replaces, **reading)
             written = f"{kind} to {output}"
         if report:
             write_report()

@@ -1,6 +1,7 @@
 """`SampleOptions` as command-line options. Names, help and defaults all come from the model."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -47,7 +48,7 @@ def gather_options(arguments: Mapping[str, Any], *, text_ids: bool) -> SampleOpt
 
 def _options(name: str, field: FieldInfo) -> Iterator[Callable[[Command], Command]]:
     kind = get_args(field.annotation)[0] if get_origin(field.annotation) in (Union, UnionType) else field.annotation
-    described = {"help": field.description, "default": field.default, "show_default": field.default is not None}
+    described = {"help": _help(field), "default": field.default, "show_default": field.default is not None}
     if name in ID_LISTS:
         yield click.option(flag(name), multiple=True, metavar="ID", help=f"{field.description} Repeatable.")
         yield click.option(
@@ -64,6 +65,11 @@ def _options(name: str, field: FieldInfo) -> Iterator[Callable[[Command], Comman
         yield click.option(flag(name), type=click.Choice(get_args(kind)), **described)
     else:
         yield click.option(flag(name), type=kind, **described)
+
+
+def _help(field: FieldInfo) -> str:
+    """A description names another option in backquotes."""
+    return re.sub(r"`(\w+)`", lambda quoted: flag(quoted[1]), field.description or "")
 
 
 def _integer_if_possible(row_id: Any) -> Any:

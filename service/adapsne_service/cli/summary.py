@@ -34,7 +34,7 @@ def describe_savings(savings: Savings) -> list[str]:
         ("Energy", _balance(savings.energy_j, lambda energy_j: quantity(energy_j, "J"))),
         ("Time", _balance(savings.time_s, duration)),
         ("Storage", f"{_count(savings.rows_spared, 'row')} fewer to keep and label"),
-        *(("", sentence) for sentence in re.split(r"(?<=\.) ", savings.notes[0])),
+        *(("Note" * (not line), text) for line, text in enumerate(re.split(r"(?<=\.) ", savings.notes[0]))),
     ]
     return [
         f"Training for {_count(savings.epochs, 'epoch')}, after encoding, upload and sampling:",

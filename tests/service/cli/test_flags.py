@@ -16,6 +16,9 @@ from adapsne_service.cli.flags import as_flags
         ("in include and also in exclude or seen: 3", "in --include and also in --exclude or --seen: 3"),
         ("the rows' IDs are text, but include holds 'a'", "the rows' IDs are text, but --include holds 'a'"),
         ('pass check_labels=False or metric="cosine"', 'pass --no-check-labels or --metric "cosine"'),
+        ("pass fill_missing=True or ignore_columns='a b'", "pass --fill-missing or --ignore-columns 'a b'"),
+        ("window: too low; hop: too low", "--window: too low; --hop: too low"),
+        ("pass columns=NAME, header=True or cache=False.", "pass --columns NAME, --header or --no-cache."),
     ],
 )
 def test_options_are_spelled_as_flags(message, shown):
@@ -30,6 +33,8 @@ def test_options_are_spelled_as_flags(message, shown):
         "cannot read runs/seed=3/class_budgets.json",
         "count.npy is empty",
         "pass --keep 0.1",
+        "the shards differ in columns, but encoder 'a' names both",
+        "it has several columns: 'a', 'b'",
     ],
 )
 def test_ordinary_words_and_the_users_text_stay(message):

@@ -16,7 +16,9 @@ from adapsne_client import Client
 from adapsne_protocol.options import SampleOptions
 from adapsne_protocol.results import SampleResult
 from adapsne_service.cli.main import main
+from adapsne_service.view.downloads import id_file
 from adapsne_worker import run
+from tests.service.view.examples import FORMULA, hostile_rows
 
 LABELS = np.arange(90) % 3
 FEATURES = np.random.default_rng(0).normal(size=(90, 5)) + 4 * LABELS[:, None]
@@ -103,6 +105,24 @@ def test_one_rounds_picks_are_the_next_ones_seen_rows(jobs, data):
     for saved in ["ids.txt", "ids.json", "ids.csv", "result.json"]:
         picks(f"{data} --seen-from {saved}")
         assert jobs[-1][0].seen == first
+
+
+@pytest.mark.parametrize("name", ["exemplars", "suspects", "copies"])
+def test_a_list_that_a_jobs_page_downloads_can_be_excluded(jobs, name):
+    rows = hostile_rows()
+    np.savez("hostile.npz", **rows)
+    result = adapsne.sample(**rows, include=[FORMULA])
+    Path("list.csv").write_bytes(id_file(result, name, "csv"))
+    picks("hostile.npz --exclude-from list.csv")
+    assert jobs[0][0].exclude == json.loads(id_file(result, name, "json")) != []
+
+
+def test_help_files_every_option_under_a_heading():
+    shown, others = sample("--help").stdout.split("Other options:")
+    assert shown.index("Budget and output:") < shown.index("--keep") < shown.index("Reading DATA:")
+    assert all(shown.count(f" {option.opts[-1]} ") for option in main.get_command(None, "sample").params[1:])
+    assert others.split()[:2] == ["-h,", "--help"]
+    assert "`" not in shown
 
 
 def test_a_csv_gives_the_picks_of_the_same_numbers_through_every_interface(gateway):

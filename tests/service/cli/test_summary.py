@@ -108,7 +108,7 @@ def test_savings_stand_apart_from_the_accuracies_with_their_schedule():
         "  Energy          saves 1.5 MJ of 2 MJ; breaks even in epoch 2",
         "  Time            adds 2.5 min to 2.5 h; never breaks even",
         "  Storage         2,999 rows fewer to keep and label",
-        "                  Fewer steps.",
+        "  Note            Fewer steps.",
         "                  Other accuracy.",
         "Warning: pass --scale-columns",
     ]
