@@ -8,10 +8,19 @@ from pydantic import Field
 from adapsne_protocol.jobs import Message
 
 TableKind = Literal["csv", "tsv", "parquet", "jsonl", "ndjson", "json"]
+Encoding = Literal["utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "cp932", "gb18030"]
 
 
 # FastAPI silences a needless warning about query models only while it sets a route up.
-class TableOptions(Message, defer_build=False):
+class TableLayout(Message, defer_build=False):
+    """What decides a CSV file's columns."""
+
+    header: bool | None = None
+    """Whether the first row names the columns. By default the file decides."""
+    encoding: Encoding = "utf-8"
+
+
+class TableOptions(TableLayout):
     """Those of the SDK's ways of reading that touch neither files nor the network."""
 
     label_column: str | None = None

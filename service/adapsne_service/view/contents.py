@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from adapsne_service.view.documents import PAGE_RECORDS, JobView, ListName
 from adapsne_service.view.downloads import FileKind, IdList, id_file
+from adapsne_service.view.sheets import deal_into_sheets
 from adapsne_worker.detail import Detail
 
 LIST_BYTES = 512 << 10
@@ -48,12 +49,13 @@ def _add_list(contents: Contents, view: JobView, name: ListName) -> int:
 
 
 def _add_maps(contents: Contents, view: JobView, detail: Detail, listed_classes: int) -> None:
-    counts = [len(report.maps) for report in view.result.classes]
-    turns = _in_turns(counts[:listed_classes])
-    maps = _within(MAPS_BYTES, ((f"maps/{owner}/{number}", view.map(detail, owner, number)) for owner, number in turns))
-    contents.documents |= maps
-    if len(maps) < sum(counts):
-        contents.omissions.append(f"It holds {len(maps):,} of {sum(counts):,} maps, taken from the classes in turn.")
+    classes = view.result.classes
+    turns = _in_turns([len(deal_into_sheets(report)) for report in classes[:listed_classes]])
+    drawn = ((f"sheets/{owner}/{number}", view.sheet(detail, owner, number)) for owner, number in turns)
+    contents.documents |= (sheets := _within(MAPS_BYTES, drawn))
+    held, made = sum(map(len, sheets.values())), sum(len(report.maps) for report in classes)
+    if held < made:
+        contents.omissions.append(f"It holds {held:,} of {made:,} maps, taken from the classes in turn.")
 
 
 def _add_downloads(contents: Contents, view: JobView) -> None:
@@ -66,7 +68,7 @@ def _add_downloads(contents: Contents, view: JobView) -> None:
 
 def _in_turns(counts: list[int]) -> Iterator[tuple[int, int]]:
     for number in range(max(counts)):
-        yield from ((owner, number) for owner, maps in enumerate(counts) if number < maps)
+        yield from ((owner, number) for owner, count in enumerate(counts) if number < count)
 
 
 def _within(budget_bytes: int, documents: Iterable[tuple[str, Any]]) -> dict[str, Any]:

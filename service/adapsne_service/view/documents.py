@@ -1,4 +1,4 @@
-"""A result cut into the small JSON documents that the page draws: an overview, pages of lists, and maps.
+"""A result cut into the small JSON documents that the page draws: an overview, pages of lists, and sheets of maps.
 
 IDs and labels are always text here, since JavaScript would round a large integer.
 """
@@ -12,6 +12,7 @@ import numpy as np
 
 from adapsne_protocol.options import Label, RowId
 from adapsne_protocol.results import SampleResult
+from adapsne_service.view.sheets import deal_into_sheets, panels
 from adapsne_service.view.walls import bounds, grid_walls, median_walls
 from adapsne_worker.anchors import Anchor
 from adapsne_worker.detail import Detail, StoredMap
@@ -54,6 +55,13 @@ class JobView:
     def page(self, name: ListName, number: int) -> list[Document]:
         records, describe = self._lists[name]
         return [describe(position) for position in range(len(records))[number * PAGE_RECORDS :][:PAGE_RECORDS]]
+
+    def sheet(self, detail: Detail, class_number: int, number: int) -> list[Document]:
+        """Each map comes with its `panel`, the part of the sheet that its `frame` is drawn in."""
+        numbers = deal_into_sheets(self.result.classes[class_number])[number]
+        maps = [self.map(detail, class_number, each) for each in numbers]
+        places = panels([len(drawn["ids"]) for drawn in maps])
+        return [{**drawn, "panel": _rounded(panel)} for drawn, panel in zip(maps, places, strict=True)]
 
     def map(self, detail: Detail, class_number: int, number: int) -> Document:
         """Lists of marks name a row by its position in `ids`."""
@@ -98,8 +106,14 @@ class JobView:
 
     def _class(self, position: int) -> Document:
         report = self.result.classes[position]
-        counts = report.model_dump(exclude={"maps"})
-        return {**counts, "number": position, "label": _text(report.label), "maps": len(report.maps)}
+        return {
+            **report.model_dump(exclude={"maps"}),
+            "number": position,
+            "label": _text(report.label),
+            "maps": len(report.maps),
+            "sheets": len(deal_into_sheets(report)),
+            "mapped_rows": sum(loop.rows for loop in report.maps),
+        }
 
     def _exemplar(self, position: int) -> Document:
         result = self.result

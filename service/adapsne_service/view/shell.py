@@ -10,13 +10,14 @@ from pydantic_core import to_json
 
 from adapsne_protocol.options import Method
 from adapsne_protocol.savings import Network, TrainingDevice
-from adapsne_service.tables.messages import TableKind
+from adapsne_service.tables.messages import Encoding, TableKind
 from adapsne_service.view.assets import STATIC, compress, compressed_plotly, content_policy
 
 CHOICES = {
     "method": get_args(Method),
     "train_device": get_args(TrainingDevice),
     "train_model": get_args(Network),
+    "encoding": get_args(Encoding),
     "table_kind": get_args(TableKind),
 }
 

@@ -32,7 +32,8 @@ def _pictured_ids(contents: Contents) -> Iterator[str]:
     documents = contents.documents
     pages = [path for path in documents if path.startswith(("exemplars/", "suspects/"))]
     groups = [documents[path] for path in pages if path.endswith("/0")]
-    groups += [drawn["exemplars"] + drawn["suspects"] for path, drawn in documents.items() if path.startswith("maps/")]
+    maps = [drawn for path, sheet in documents.items() if path.startswith("sheets/") for drawn in sheet]
+    groups += [drawn["exemplars"] + drawn["suspects"] for drawn in maps]
     groups += [documents[path] for path in pages]
     return (record["id"] for records in groups for record in records)
 

@@ -33,6 +33,21 @@ def test_a_column_can_be_ignored_as_the_notes_advise_and_nothing_warns(gateway, 
     assert "UnsupportedFieldAttributeWarning" not in gateway.log_path.read_text()
 
 
+@pytest.mark.parametrize(
+    ("route", "table", "columns"),
+    [
+        ("csv/columns?encoding=cp1252", "café,x\n1,2\n".encode("cp1252"), ["café", "x"]),
+        ("csv/columns?header=true", b"2020,2021\n1,2\n", ["2020", "2021"]),
+        ("jsonl/columns", b'{"accel": {"x": 1, "raw": {"y": 2}}, "z": 3}\n', ["accel.x", "accel.raw.y", "z"]),
+    ],
+)
+def test_the_columns_are_named_as_the_options_know_them(http, route, table, columns):
+    assert http.post(f"/tables/{route}", content=table).json()["columns"] == columns
+    kind, _, layout = route.partition("/columns")
+    query = "&".join([layout.removeprefix("?"), *(f"columns={name}" for name in columns)])
+    assert http.post(f"/tables/{kind}?{query}", content=table).json()["rows"] == 1
+
+
 def test_a_table_cannot_make_the_gateway_open_a_file(http, tmp_path):
     Image.new("RGB", (4, 4)).save(picture := tmp_path / "private.png")
     (table := tmp_path / "paths.jsonl").write_text(json.dumps({"photo": str(picture)}))

@@ -26,11 +26,11 @@ def browser():
 
 
 @pytest.fixture
-def tab(browser):
+def tab(browser, request):
     """Fails the test if the page logged anything, raised an error or opened an alert."""
     from tests.service.view.browsing import Tab
 
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with browser.new_context(viewport={"width": 1280, "height": 900}, **getattr(request, "param", {})) as context:
         context.set_default_timeout(PATIENCE_MS)
         yield (opened := Tab(context.new_page()))
         assert opened.complaints == []

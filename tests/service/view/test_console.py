@@ -37,6 +37,11 @@ def choose(tab, name, content):
     tab.page.locator("[type=file]").set_input_files({"name": name, "mimeType": "", "buffer": content})
 
 
+def sample(tab):
+    """The form waits for a table's columns."""
+    tab.card("Sample a file").locator(":scope > :not([aria-busy]) > form .primary").click()
+
+
 def expect_refusals(tab, status):
     """The browser itself logs each reply that is an error."""
     assert tab.complaints
@@ -52,7 +57,7 @@ def test_sign_in_upload_watch_and_open_the_map(tab, sign_in, gateway, device):
     expect(tab.page.get_by_role("link", name="Fleet")).to_have_count(0)
     choose(tab, "rows.npz", npz(**hostile_rows()))
     tab.page.get_by_label("Keep, in percent").fill("20")
-    tab.button("Sample").click()
+    sample(tab)
     expect(tab.card("Waiting for a worker")).to_be_visible()
     device.post(f"{ahead.url}/cancel")
     expect(tab.page.get_by_role("heading", level=1)).to_contain_text("Succeeded")
@@ -61,7 +66,7 @@ def test_sign_in_upload_watch_and_open_the_map(tab, sign_in, gateway, device):
 
     job_id = tab.page.url.rpartition("/")[2]
     assert not any(url.endswith(f"/jobs/{job_id}") for url in tab.requests)
-    assert sum("/view/maps/" in url for url in tab.requests) == 1
+    assert sum("/view/sheets/" in url for url in tab.requests) == 1
     assert b"Content-Security-Policy" in tab.download(tab.button("Report"))
     tab.button("Delete").click()
     expect(tab.card("Recent jobs")).to_contain_text("Cancelled")
@@ -96,10 +101,63 @@ def test_a_dropped_table_is_sampled_by_the_chosen_columns(tab, sign_in, device):
     tab.page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     tab.page.get_by_label("Label column").select_option(SCRIPT)
     tab.page.get_by_label("ID column").select_option("name")
-    tab.button("Sample").click()
+    sample(tab)
     expect(tab.card("Maps")).to_contain_text("2 classes")
     expect(tab.card("Rows").locator("td.id")).to_have_text([re.compile(r"^n\d+$")] * 4)
     expect(tab.page.locator("main")).to_contain_text("Left out: 'day'")
+
+
+def test_each_option_that_a_message_names_leads_to_its_control(tab, sign_in, device):
+    numbers = np.random.default_rng(0).normal(size=(40, 2)).tolist()
+    lines = [f"{'ab'[row % 2]},{x},{y if row else ''}" for row, (x, y) in enumerate(numbers)]
+    sign_in(device.token)
+    alert, notice, control = tab.page.get_by_role("alert"), tab.card("The file"), tab.page.locator(":focus")
+    choose(tab, "old.csv", "\n".join(["class,café,pass header=True", *lines]).encode("cp1252"))
+    alert.get_by_role("button", name="Encoding").click()
+    control.select_option("cp1252")
+    expect(tab.page.get_by_label("ID column")).to_contain_text("café")
+    sample(tab)
+    expect(alert).to_contain_text("column 'pass header=True' has no number in row 0")
+    expect(alert.get_by_role("button")).to_have_text(["Fill in missing numbers", "Ignore these columns"])
+    alert.get_by_role("button").last.click()
+    tab.page.get_by_role("group", name="Ignore these columns").get_by_label("pass header").check()
+    sample(tab)
+
+    expect(notice).to_contain_text("Features: 'café' (numbers)")
+    expect(notice).not_to_contain_text("=")
+    expect(tab.card("Maps")).to_contain_text("No labels")
+    notice.get_by_role("button", name="Label column").click()
+    expect(control).to_have_attribute("name", "label_column")
+    control.select_option("class")
+    sample(tab)
+    expect(tab.card("Maps")).to_contain_text("2 classes")
+    expect_refusals(tab, 422)
+
+    tab.button("Sign out").click()
+    tab.page.get_by_label("Token").fill(device.token)
+    tab.page.keyboard.press("Enter")
+    tab.page.get_by_role("link", name="Jobs").click()
+    expect(tab.card("Sample a file")).to_contain_text("Drop a file")
+
+
+def test_a_later_file_takes_the_place_of_one_that_is_still_being_read(tab, sign_in, device):
+    tab.page.route("**/tables/csv/columns*", lambda _: None)
+    sign_in(device.token)
+    with tab.page.expect_request("**/tables/csv/columns*"):
+        choose(tab, "slow.csv", b"x\n1\n")
+    choose(tab, "quick.npy", npy(np.eye(7)))
+    expect(tab.card("Sample a file")).to_contain_text("quick.npy")
+    sample(tab)
+    expect(tab.card("Summary")).to_contain_text("of 7 rows")
+
+
+def test_the_keyboard_stays_on_a_job_when_a_new_one_arrives(tab, sign_in, device):
+    first = device.post("/sample", content=npy(np.eye(3))).json()["id"]
+    sign_in(device.token)
+    (link := tab.page.get_by_role("link", name=first[:8])).focus()
+    device.post("/sample", content=npy(np.eye(4)))
+    expect(tab.card("Recent jobs").get_by_role("link")).to_have_count(2)
+    expect(link).to_be_focused()
 
 
 def test_refusals_are_shown_and_a_running_job_can_be_cancelled(tab, sign_in, gateway, device):
@@ -111,7 +169,7 @@ def test_refusals_are_shown_and_a_running_job_can_be_cancelled(tab, sign_in, gat
     choose(tab, "notes.docx", b"PK")
     expect(tab.page.get_by_role("alert")).to_contain_text("The console reads .npy")
     choose(tab, "gaps.npy", npy(np.array([[1.0], [np.nan]])))
-    tab.button("Sample").click()
+    sample(tab)
     expect(tab.page.get_by_role("alert")).to_contain_text("NaN or infinity in row 1")
     expect_refusals(tab, 422)
 

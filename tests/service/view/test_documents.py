@@ -111,11 +111,11 @@ def test_a_report_within_its_budgets_leaves_nothing_out(long_job):
 
 def test_a_report_past_its_budgets_says_what_it_leaves_out(long_job, monkeypatch):
     view, detail = long_job
-    first_map_bytes = len(json.dumps(view.map(detail, 0, 0), separators=(",", ":")))
+    first_map_bytes = len(json.dumps(view.sheet(detail, 0, 0), separators=(",", ":")))
     for name, budget in {"LIST_BYTES": 1, "MAPS_BYTES": first_map_bytes + 1, "DOWNLOAD_BYTES": 12_000}.items():
         monkeypatch.setattr(contents, name, budget)
     gathered = gather_contents(view, detail, "long")
-    assert set(gathered.documents) == {"overview", "classes/0", "exemplars/0", "maps/0/0", "maps/1/0"}
+    assert set(gathered.documents) == {"overview", "classes/0", "exemplars/0", "sheets/0/0", "sheets/1/0"}
     assert "exemplars.json" in gathered.downloads
     listed, mapped, download = gathered.omissions
     assert "200 of 480 exemplars" in listed

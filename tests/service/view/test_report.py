@@ -48,7 +48,7 @@ def test_it_shows_the_job_at_any_width_and_in_the_dark(tab, read, hostile_job):
     tab.button("plain").click()
     tab.button("Next map").press("Enter")
     loop = result.classes[-1].maps[1]
-    expect(tab.card("Maps")).to_contain_text(f"Threshold{loop.threshold:.2f} nats")
+    expect(tab.card("Maps")).to_contain_text(f"Threshold{loop.threshold:.3f} nats")
     expect(tab.page.locator(".plot.map .point")).to_have_count(loop.rows)
     expect(tab.page.locator(".plot.loop .point")).to_have_count(len(loop.rounds))
     exemplars = tab.marks("exemplar").count()
@@ -77,10 +77,41 @@ def test_many_classes_are_paged_and_searched_and_what_is_left_out_says_so(tab, r
     expect(tab.page.locator(".plot.map")).to_be_hidden()
 
 
+def test_unlabelled_rows_are_drawn_on_one_sheet_whose_maps_each_show_their_loop(tab, read):
+    view, detail = viewed({"features": np.random.default_rng(0).normal(size=(300, 4))})
+    sheet = view.sheet(detail, 0, 0)
+    assert len(sheet) == len(view.result.classes[0].maps) > 1
+    assert len(sheet[0]["ids"]) != len(sheet[-1]["ids"])
+    read((view, detail))
+    expect(tab.page.locator(".plot.map .point")).to_have_count(sum(len(drawn["ids"]) for drawn in sheet))
+    expect(tab.button("Next map")).to_have_count(0)
+    rows_on_map = tab.page.locator(".facts div", has_text="Rows on this map").locator("dd")
+    expect(rows_on_map).to_have_text(str(len(sheet[0]["ids"])))
+    tab.marks("exemplar").last.click(force=True)
+    expect(rows_on_map).to_have_text(str(len(sheet[-1]["ids"])))
+    assert next(tab.tour(1)).startswith(f"{sheet[0]['exemplars'][0]['id']}Exemplar")
+    expect(rows_on_map).to_have_text(str(len(sheet[0]["ids"])))
+
+    tab.card("Maps").get_by_role("button", name="Exemplars").click()
+    list(tab.tour(1))
+    expect(tab.page.locator(".plot.map .tip")).to_be_hidden()
+
+
+@pytest.mark.parametrize("tab", [{"has_touch": True, "is_mobile": True}], indirect=True, ids=["phone"])
+def test_a_tap_shows_a_rows_id_and_is_no_double_click(tab, read, hostile_job):
+    read(hostile_job)
+    point = tab.marks("exemplar").first
+    tab.page.locator(".plot.map .canvas").evaluate("plot => plot.on('plotly_doubleclick', () => console.log('twice'))")
+    point.tap(force=True)
+    expect(tab.page.locator(".plot.map .tip")).to_be_visible()
+    expect(tab.page.locator(".plot.map .tip")).to_contain_text("Exemplar")
+
+
 def test_a_job_without_maps_says_why(tab, read):
     read(viewed({"features": np.eye(3)}, method="random"))
     expect(tab.card("Maps")).to_contain_text("Random picks need no map")
-    tab.button("Suspect labels").click()
+    expect(tab.page.get_by_text("Suspect labels")).to_have_count(0)
+    tab.button("Near copies").click()
     expect(tab.card("Rows")).to_contain_text("reported none")
     expect(tab.card("Accelerator")).to_have_count(0)
 

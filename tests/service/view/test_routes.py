@@ -5,7 +5,7 @@ import pytest
 
 from tests.stack import StalledJob, assert_problem, new_device, npz, upload
 
-MAP_PATHS = ["view/maps/0/0", "detail"]
+MAP_PATHS = ["view/maps/0/0", "view/sheets/0/0", "detail"]
 PATHS = ["view/overview", "view/exemplars/0", "ids/exemplars.json", "ids/suspects.csv", "report", *MAP_PATHS]
 
 
@@ -46,8 +46,8 @@ def test_a_fleet_jobs_maps_are_the_admins_alone(http, devices):
 
 def test_what_is_absent_is_refused_with_the_cause(gateway, devices):
     device = devices[0]
-    for path in ("maps/0/99", "maps/1/0"):
-        assert_problem(device.get(f"/jobs/{device.job['id']}/view/{path}"), 404, "there is no map")
+    for part, place in [("map", "0/99"), ("map", "1/0"), ("sheet", "0/1")]:
+        assert_problem(device.get(f"/jobs/{device.job['id']}/view/{part}s/{place}"), 404, f"there is no {part}")
     assert device.get(f"/jobs/{device.job['id']}/view/classes/{2**70}").json() == []
     job = StalledJob(gateway, device)
     device.post(f"{job.url}/cancel")

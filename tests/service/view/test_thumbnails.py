@@ -31,6 +31,6 @@ def test_past_the_limit_what_a_reader_meets_first_is_pictured(tmp_path, monkeypa
         Image.new("L", (2, 2)).save(tmp_path / name, "PNG")
     monkeypatch.setattr(thumbnails, "MOST_THUMBNAILS", 3)
     documents = {"exemplars/0": listing("a"), "exemplars/1": listing("b"), "suspects/0": listing("c")}
-    contents = Contents("", documents | {"maps/0/0": {"exemplars": listing("a", "d"), "suspects": []}})
+    contents = Contents("", documents | {"sheets/0/0": [{"exemplars": listing("a", "d"), "suspects": []}]})
     add_thumbnails(contents, tmp_path)
     assert list(contents.thumbnails) == ["a", "c", "d"]

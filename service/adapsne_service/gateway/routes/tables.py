@@ -17,7 +17,7 @@ from adapsne_service.gateway.admission import keep_shard
 from adapsne_service.gateway.bodies import BATCH_BYTES, SHARD_CONTENT, Body, documented_body
 from adapsne_service.gateway.context import Gateway, ThisGateway
 from adapsne_service.tables.launch import ADVICE, read_table
-from adapsne_service.tables.messages import TableKind, TableOptions, Task
+from adapsne_service.tables.messages import TableKind, TableLayout, TableOptions, Task
 from adapsne_worker.files import Draft
 from adapsne_worker.shards import ShardDraft
 from adapsne_worker.store import DRAFTS
@@ -45,10 +45,13 @@ class ScratchFile(Draft):
 
 
 @router.post("/columns", openapi_extra=documented_body(SHARD_CONTENT))
-async def name_columns(kind: TableKind, request: Request, gateway: ThisGateway, caller: Caller) -> TableColumns:
+async def name_columns(
+    kind: TableKind, request: Request, gateway: ThisGateway, caller: Caller, layout: Annotated[TableLayout, Query()]
+) -> TableColumns:
     """The names of a table's columns. Nothing is stored."""
     async with _received(request, gateway, kind) as table:
-        return TableColumns(columns=(await read_table(Task(table=table))).columns)
+        finding = await read_table(Task(table=table, options=TableOptions(**dict(layout))))
+    return TableColumns(columns=finding.columns)
 
 
 @router.post("", openapi_extra=documented_body(SHARD_CONTENT))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
 from pydantic_core import to_json
@@ -20,6 +20,7 @@ from adapsne_service.view.contents import gather_contents
 from adapsne_service.view.documents import Document, JobView, ListName
 from adapsne_service.view.downloads import FileKind, IdList, id_file
 from adapsne_service.view.report import render_report
+from adapsne_service.view.sheets import deal_into_sheets
 from adapsne_worker.detail import Detail, UnreadableDetailError
 from adapsne_worker.outputs import DETAIL, RESULT
 from adapsne_worker.store import Store, read_whole
@@ -114,16 +115,20 @@ async def view_page(list_name: ListName, page: Number, gateway: ThisGateway, out
     return _json(await gateway.inspect(lambda: outputs.view.page(list_name, page)))
 
 
-@router.get("/view/maps/{class_number}/{number}", response_model=Document)
-async def view_map(class_number: Number, number: Number, gateway: ThisGateway, outputs: JobOutputs) -> Response:
-    """One map of one class, both numbered as in the result: its rows, cells, exemplars, near copies and suspects."""
+@router.get("/view/{part}/{class_number}/{number}", response_model=Document | list[Document])
+async def view_maps(
+    part: Literal["maps", "sheets"], class_number: Number, number: Number, gateway: ThisGateway, outputs: JobOutputs
+) -> Response:
+    """One map, numbered as in the result, with its rows, cells and marks. Or a sheet: maps that are drawn together."""
 
-    def draw() -> Document:
-        view, classes = outputs.view, outputs.view.result.classes
+    def draw() -> object:
+        view, classes, is_map = outputs.view, outputs.view.result.classes, part == "maps"
         with outputs.detail() as detail:
-            if class_number >= len(classes) or number >= len(classes[class_number].maps):
-                raise HTTPException(404, f"there is no map {number} of class {class_number}")
-            return view.map(detail, class_number, number)
+            if class_number < len(classes):
+                report = classes[class_number]
+                if number < len(report.maps if is_map else deal_into_sheets(report)):
+                    return (view.map if is_map else view.sheet)(detail, class_number, number)
+        raise HTTPException(404, f"there is no {part.removesuffix('s')} {number} of class {class_number}")
 
     return _json(await gateway.inspect(draw))
 

@@ -40,6 +40,7 @@ function refusal(status, body) {
 export async function request(method, path, { json, signal, token = session.token() } = {}) {
   const headers = { Authorization: `Bearer ${token}`, ...(json && { "Content-Type": "application/json" }) };
   const reply = await fetch(path, { method, headers, signal, body: JSON.stringify(json) }).catch(() => {
+    signal?.throwIfAborted();
     throw new GatewayError(UNREACHABLE);
   });
   if (!reply.ok) throw refusal(reply.status, await reply.text());
@@ -60,7 +61,13 @@ export function upload(path, file, { onShare, signal }) {
     call.upload.onprogress = ({ loaded, total }) => onShare(loaded / total);
     call.onload = () =>
       call.status < 300 ? resolve(JSON.parse(call.response)) : reject(refusal(call.status, call.response));
-    call.onerror = () => reject(new GatewayError("The upload was cut off. The file may be past the gateway's limit."));
+    call.onerror = () =>
+      reject(
+        new GatewayError(
+          "The upload was cut off. The file may be past the gateway's limit, or have changed since it was dropped.",
+        ),
+      );
+    call.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => call.abort());
     call.send(file);
   });

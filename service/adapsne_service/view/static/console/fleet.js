@@ -1,8 +1,8 @@
 // The admin's page: workers, devices and tokens.
-import { bar, card, empty, fill, h, table, userText } from "../job/dom.js";
+import { attempt, bar, card, empty, fill, h, table, userText } from "../job/dom.js";
 import { quantity, whole } from "../job/format.js";
 import { ADMIN_DEVICE, read, request } from "./api.js";
-import { action, attempt, live } from "./live.js";
+import { action, live } from "./live.js";
 import { jobLink, moment } from "./parts.js";
 
 const RECORDS_SHOWN = 25;

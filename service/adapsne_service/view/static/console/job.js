@@ -5,7 +5,7 @@ import { jobView } from "../job/view.js";
 import { download, events, read, request } from "./api.js";
 import { action, pause, update } from "./live.js";
 import { badge, cancelButton, hasEnded, moment, progressBar, shortId, stageOf, took } from "./parts.js";
-import { readingNotes } from "./upload.js";
+import { sourceNotice } from "./upload.js";
 
 let loadingPlotly;
 
@@ -22,6 +22,7 @@ function plotly() {
 export function jobPage(id, context) {
   const { signal } = context;
   const [heading, problem, body] = [h("header.heading"), h("div.problem"), h("div.stack")];
+  const spoken = h("span.unseen", { role: "status" });
   const source = {
     read: (path) => read(`jobs/${id}/view/${path}`, { signal }),
     ids: (name) => download(`jobs/${id}/ids/${name}`),
@@ -30,6 +31,7 @@ export function jobPage(id, context) {
   async function watch() {
     let job;
     for await (job of events(`jobs/${id}/events`, signal)) {
+      update(spoken, `Job ${job.status}`);
       update(problem);
       update(heading, headingOf(job, source, context));
       if (job.status !== "succeeded") update(body, stateOf(job));
@@ -49,13 +51,13 @@ export function jobPage(id, context) {
   (async () => {
     while (!signal.aborted && !(await watch().catch(report))) await pause();
   })();
-  return [heading, problem, readingNotes.get(id)?.map((note) => h("p.notice", note)), body];
+  return [heading, spoken, problem, sourceNotice(id), body];
 }
 
 function headingOf(job, source, context) {
   const { id, device, rows, created_at } = job;
   const name = `job ${shortId(id)}`;
-  const remove = () => request("DELETE", `jobs/${id}`).then(() => (location.hash = "#/"));
+  const remove = () => request("DELETE", `jobs/${id}`).then(() => context.signal.aborted || (location.hash = "#/"));
   const about = [
     userText(device),
     rows !== null && counted(rows, "row"),

@@ -1,4 +1,4 @@
-import { button, card, empty, h, press, table, tile, userText } from "../job/dom.js";
+import { button, card, empty, h, press, table, tabs, tile, userText } from "../job/dom.js";
 import { counted, quantity, sentence, whole } from "../job/format.js";
 import { read } from "./api.js";
 import { live } from "./live.js";
@@ -90,7 +90,7 @@ function jobList(context) {
     };
     return button("", sentence(name || "all"), choose, { "aria-pressed": String(!name) });
   };
-  return card("Recent jobs", h("div.tabs", FILTERS.map(filter)), list.element);
+  return card("Recent jobs", tabs("Status", FILTERS.map(filter)), list.element);
 }
 
 const running = (job) => h("div.running", progressBar(job.progress?.fraction ?? 0), h("span.note", stageOf(job)));

@@ -1,5 +1,5 @@
 // Parts of a page that keep themselves up to date.
-import { alertOf, button, fill, h } from "../job/dom.js";
+import { alertOf, attempt, button, fill, h } from "../job/dom.js";
 
 const POLL_MS = 1500;
 
@@ -18,7 +18,7 @@ export function live(load, draw, signal) {
       update(content, draw(loaded));
       update(problem);
     } catch (error) {
-      update(problem, alertOf(error));
+      if (turn === latest) update(problem, alertOf(error));
     }
   }
 
@@ -31,7 +31,13 @@ export function live(load, draw, signal) {
 
 /** Like `fill`, but what has not changed stays, and so keeps its focus, its selection and a click in progress. */
 export function update(element, ...children) {
+  const focused = document.activeElement;
   patch(element, fill(element.cloneNode(), ...children));
+  // A new record above it moves a control to another row.
+  if (!focused.isConnected)
+    [...element.querySelectorAll("a, button")]
+      .find((each) => each.isEqualNode(focused))
+      ?.focus({ preventScroll: true });
 }
 
 function patch(shown, fresh) {
@@ -39,20 +45,6 @@ function patch(shown, fresh) {
   if (!shown.cloneNode().isEqualNode(fresh.cloneNode())) return shown.replaceWith(fresh);
   if (shown.childNodes.length !== fresh.childNodes.length) return shown.replaceChildren(...fresh.childNodes);
   [...fresh.childNodes].forEach((child, index) => patch(shown.childNodes[index], child));
-}
-
-/** Runs a request for a control, and shows a refusal at the end of the control's card. */
-export async function attempt(control, work) {
-  const card = control.closest(".card, main");
-  if (control.hasAttribute("aria-busy")) return;
-  card.querySelector(":scope > [role=alert]")?.remove();
-  control.setAttribute("aria-busy", true);
-  try {
-    await work();
-  } catch (error) {
-    card.append(alertOf(error));
-  }
-  control.removeAttribute("aria-busy");
 }
 
 /** `subject` tells like buttons apart, for a screen reader and for `update`. `question` asks before acting. */

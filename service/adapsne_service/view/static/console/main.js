@@ -3,6 +3,7 @@ import { ADMIN_DEVICE, read, session } from "./api.js";
 import { fleetPage } from "./fleet.js";
 import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";
+import { shortId } from "./parts.js";
 import { signInPage } from "./sign-in.js";
 
 const menu = h("div.menu");
@@ -54,7 +55,7 @@ async function route() {
     h("span.note.optional", userText(me.name)),
     button("", "Sign out", () => session.end()),
   );
-  if (jobId) show("Job", jobPage(jobId, context));
+  if (jobId) show(`Job ${shortId(jobId)}`, jobPage(jobId, context));
   else if (onFleet) show("Fleet", fleetPage(context));
   else show("Jobs", jobsPage(context));
   scrollTo(0, 0);

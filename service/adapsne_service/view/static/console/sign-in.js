@@ -1,6 +1,5 @@
-import { alertOf, h } from "../job/dom.js";
+import { alertOf, attempt, h } from "../job/dom.js";
 import { read, session } from "./api.js";
-import { attempt } from "./live.js";
 
 export function signInPage(reason, onSignedIn) {
   // A header can carry only visible ASCII.

@@ -56,7 +56,7 @@ const notEvaluated = (labelled) =>
   h(
     "p.note",
     labelled
-      ? ["Not measured. Run the job with ", h("code", "evaluate"), " to score both subsets."]
+      ? ["Not measured. Ask for it with ", h("code", "--evaluate"), ", or with “Score against random” in the console."]
       : "It needs labels.",
   );
 

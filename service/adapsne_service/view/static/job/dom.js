@@ -31,7 +31,7 @@ export const card = (title, aside, ...body) =>
 
 export const empty = (...message) => h("p.empty", message);
 
-export const alertOf = (error) => h("p.notice.bad", { role: "alert" }, error.message);
+export const alertOf = ({ message }) => h("p.notice.bad", { role: "alert" }, message);
 
 export const tile = (label, value, note) => h("div.tile", h("dt", label), h("dd.figure", value), h("dd.note", note));
 
@@ -66,7 +66,7 @@ export const bar = (parts, whole) =>
 
 /** A column is [heading, what to show for a record, the classes of its cells]. */
 export function table(columns, records) {
-  const headings = columns.map(([heading, , kind = ""]) => h(`th${kind}`, { scope: "col" }, heading));
+  const headings = columns.map(([heading, , kind = ""]) => h(`${heading ? "th" : "td"}${kind}`, heading));
   const row = (record) =>
     h(
       "tr",
@@ -74,6 +74,8 @@ export function table(columns, records) {
     );
   return h("div.scroller", h("table", h("thead", h("tr", headings)), h("tbody", records.map(row))));
 }
+
+export const tabs = (label, buttons) => h("div.tabs", { role: "group", "aria-label": label }, buttons);
 
 /** Marks one of several buttons as the chosen one. */
 export function press(chosen) {
@@ -83,17 +85,31 @@ export function press(chosen) {
 /** Returns a function that fills `element` with what a slow load gives, unless a later load has begun. */
 export function loader(element) {
   let latest = 0;
-  return async (load, draw) => {
+  return async (load, draw, drawError = alertOf) => {
     const turn = ++latest;
     element.setAttribute("aria-busy", true);
     try {
       const loaded = await load();
       if (turn === latest) fill(element, draw(loaded));
     } catch (error) {
-      if (turn === latest) fill(element, alertOf(error));
+      if (turn === latest) fill(element, drawError(error));
     }
     if (turn === latest) element.removeAttribute("aria-busy");
   };
+}
+
+/** Runs a control's work, unless it is already at it, and shows a failure at the end of its card or heading. */
+export async function attempt(control, work, drawError = alertOf) {
+  if (control.hasAttribute("aria-busy")) return;
+  const holder = control.closest(".card, .heading");
+  holder.querySelector(":scope > [role=alert]")?.remove();
+  control.setAttribute("aria-busy", true);
+  try {
+    await work();
+  } catch (error) {
+    if (error.name !== "AbortError") holder.appendChild(drawError(error)).scrollIntoView({ block: "nearest" });
+  }
+  control.removeAttribute("aria-busy");
 }
 
 export function saveFile(name, blob) {

@@ -1,5 +1,5 @@
 // The classes, and the maps of the chosen one.
-import { bar, button, card, empty, fill, h, loader, press } from "./dom.js";
+import { alertOf, bar, button, card, empty, fill, h, loader, press } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { LoopPanel } from "./loop.js";
 import { MapPlot } from "./map.js";
@@ -16,14 +16,15 @@ export const composition = ({ rows, exemplars, suspects, copies }) => [
 ];
 
 export function explorer(context) {
-  const { lengths, method } = context.overview;
+  const { lengths, method, labelled } = context.overview;
   if (!lengths.classes) return null;
   const maps = new ClassMaps(context);
   const classes = remoteList(context, "classes");
   const chooser = classChooser(classes, maps);
   const body = h("div.explorer", chooser, maps.element);
   chooser.hidden = lengths.classes === 1;
-  return card("Maps", h("span.note", `${counted(lengths.classes, "class", "classes")}, sampled by ${method}`), body);
+  const about = labelled ? counted(lengths.classes, "class", "classes") : "No labels";
+  return card("Maps", h("span.note", `${about}, sampled by ${method}`), body);
 }
 
 function classChooser(classes, maps) {
@@ -73,51 +74,55 @@ class ClassMaps {
   #load = loader(this.#absent);
   #context;
   #map;
-  #loop;
   #drawing;
 
   constructor(context) {
     this.#context = context;
-    this.#map = new MapPlot(context);
-    this.#loop = new LoopPanel(context);
+    const loop = new LoopPanel(context);
+    this.#map = new MapPlot(context, (map) => loop.show(map));
     const figure = h("div", this.#map.element, this.#caption);
-    this.#drawing = h("div.drawing", { hidden: true }, figure, this.#loop.element);
+    this.#drawing = h("div.drawing", { hidden: true }, figure, loop.element);
     this.element = h("div.maps", h("header", this.#title, this.#stepper.element), this.#absent, this.#drawing);
   }
 
   show(report, number) {
     const { source, overview } = this.#context;
-    const maps = overview.has_maps ? report.maps : 0;
+    const sheets = overview.has_maps ? report.sheets : 0;
+    const noun = report.sheets < report.maps ? "Sheet" : "Map";
     this.report = report;
-    fill(this.#title, h("h3", className(report.label)), h("p.note", classSummary(report)));
-    this.#stepper.set(number, maps, `Map ${whole(number + 1)} of ${whole(maps)}`);
-    const read = async () => {
-      try {
-        return maps && (await source.read(`maps/${report.number}/${number}`));
-      } catch (error) {
-        this.#drawing.hidden = true;
-        throw error;
-      }
-    };
-    this.#load(read, (map) => {
-      this.#drawing.hidden = !map;
-      if (map) return this.#draw(map, maps);
-      return maps ? leftOut() : empty(whyNoMap(overview, report));
-    });
-  }
-
-  #draw(map, maps) {
-    this.#map.show(map);
-    this.#loop.show(map);
     fill(
-      this.#caption,
-      maps > 1 && "This class is cut into blocks of like rows, and each block has its own map. ",
-      this.#context.overview.method === "adapsne" && "Each cell starts with one pick, which may move to another cell. ",
-      map.copies.length > 0 && "A ring marks the row that stands for a burst of near copies. ",
-      map.suspects.length > 0 && "Suspects are not mapped: a cross is drawn beside a like exemplar. ",
-      map.undrawn_suspects > 0 && `There is no room for ${whole(map.undrawn_suspects)} more, which the list below has.`,
+      this.#title,
+      h("h3", overview.labelled ? className(report.label) : "All rows"),
+      h("p.note", classSummary(report)),
     );
+    this.#stepper.set(number, sheets, `${noun} ${whole(number + 1)} of ${whole(sheets)}`);
+    const without = (reason) => {
+      this.#drawing.hidden = true;
+      return reason;
+    };
+    const draw = (sheet) => {
+      if (!sheet) return without(sheets ? leftOut() : empty(whyNoMap(overview, report)));
+      this.#drawing.hidden = false;
+      this.#map.show(sheet);
+      fill(this.#caption, caption(overview, report, sheet));
+    };
+    const read = () => sheets && source.read(`sheets/${report.number}/${number}`);
+    this.#load(read, draw, (error) => without(alertOf(error)));
   }
+}
+
+function caption({ method }, { maps, mapped_rows, distinct_rows, suspect_rows }, sheet) {
+  const undrawn = sheet.reduce((sum, map) => sum + map.undrawn_suspects, 0);
+  return [
+    maps > 1 && `The rows are cut into blocks of like rows, which gave ${whole(maps)} maps. `,
+    sheet.length > 1 && "Each panel is one map: click a row to see its entropy loop. ",
+    mapped_rows < distinct_rows - suspect_rows && "A block of very few rows, or with no new pick, has no map. ",
+    method === "adapsne" && "Each cell starts with one pick, which may move to another cell. ",
+    sheet.some(({ copies }) => copies.length) && "A ring marks the row that stands for a burst of near copies. ",
+    sheet.some(({ suspects }) => suspects.length) &&
+      "Suspects are not mapped: a cross is drawn beside a like exemplar. ",
+    undrawn > 0 && `There is no room for ${whole(undrawn)} more, which the list below has.`,
+  ];
 }
 
 function classSummary({ rows, exemplars, distinct_rows, suspect_rows }) {
@@ -132,6 +137,6 @@ function whyNoMap({ method, has_maps }, { exemplars }) {
   if (method === "random") return "Random picks need no map.";
   if (!has_maps) return "A fleet job's maps hold other devices' rows, so only the admin sees them.";
   return exemplars
-    ? "This class had too few rows left to choose from to need a map."
+    ? "There were too few rows left to choose from to need a map."
     : "This class got no exemplar, so it was not mapped.";
 }

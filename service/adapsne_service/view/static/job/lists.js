@@ -1,4 +1,4 @@
-import { alertOf, button, card, empty, fill, h, press, saveFile, table, userText } from "./dom.js";
+import { attempt, button, card, empty, fill, h, press, saveFile, table, tabs, userText } from "./dom.js";
 import { counted, percent, whole } from "./format.js";
 import { copyNames, exemplarNote, suspectNote, thumbnail } from "./marks.js";
 import { paged, remoteList } from "./paging.js";
@@ -36,15 +36,17 @@ const LISTS = {
 };
 
 export function lists(context) {
+  const { lengths, labelled } = context.overview;
   const body = h("div");
-  const tabs = Object.entries(LISTS).map(([name, { title }]) =>
-    button("", [title, h("span.count", whole(context.overview.lengths[name]))], ({ currentTarget }) => {
+  const names = Object.keys(LISTS).filter((name) => labelled || name !== "suspects");
+  const buttons = names.map((name) =>
+    button("", [LISTS[name].title, h("span.count", whole(lengths[name]))], ({ currentTarget }) => {
       press(currentTarget);
       fill(body, listPanel(context, name));
     }),
   );
-  const element = card("Rows", h("div.tabs", tabs), body);
-  tabs[0].click();
+  const element = card("Rows", tabs("List", buttons), body);
+  buttons[0].click();
   return element;
 }
 
@@ -74,15 +76,6 @@ export function idButtons(source, name, prefix = "") {
 }
 
 export function downloadButton(label, fileName, fetchBlob) {
-  async function download({ currentTarget: pressed }) {
-    pressed.parentElement.querySelector("[role=alert]")?.remove();
-    pressed.setAttribute("aria-busy", true);
-    try {
-      saveFile(fileName, await fetchBlob());
-    } catch (error) {
-      pressed.parentElement.append(alertOf(error));
-    }
-    pressed.removeAttribute("aria-busy");
-  }
+  const download = ({ currentTarget }) => attempt(currentTarget, async () => saveFile(fileName, await fetchBlob()));
   return button(".download", label, download, { title: `Download ${fileName}` });
 }

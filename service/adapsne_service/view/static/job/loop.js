@@ -27,8 +27,8 @@ export class LoopPanel {
   show({ loop, ids, cells, exemplars }) {
     const best = loop.rounds[loop.best_round];
     const figures = facts([
-      ["Entropy", `${best.entropy.toFixed(2)} nats`],
-      ["Threshold", `${loop.threshold.toFixed(2)} nats`],
+      ["Entropy", `${best.entropy.toFixed(3)} nats`],
+      ["Threshold", `${loop.threshold.toFixed(3)} nats`],
       ["Perplexity", significant(best.perplexity)],
       ["Entropy grid", `${loop.grid} × ${loop.grid}`],
       ["Rows on this map", whole(ids.length)],
@@ -63,7 +63,7 @@ function figure({ rounds, threshold, best_round: best }) {
       },
     ],
     layout: {
-      margin: { l: 36, r: 4, t: 4, b: 36 },
+      margin: { l: 40, r: 4, t: 4, b: 36 },
       xaxis: axis("Round", { range: span, dtick: Math.ceil(rounds.length / 8), showgrid: false }),
       yaxis: axis("", { range: [low - room, high + room], nticks: 5 }),
     },

@@ -1,52 +1,73 @@
-import { button, fill, h, swatch, userText } from "./dom.js";
-import { copiesNote, copyNames, exemplarNote, suspectNote, thumbnail } from "./marks.js";
+import { button, fill, h, swatch } from "./dom.js";
+import { thumbnail } from "./marks.js";
 import { Plot, colour } from "./plot.js";
+import { layOut } from "./points.js";
 
-const LAYERS = [
-  ["exemplar", "Exemplars"],
-  ["row", "Other rows"],
-  ["copy", "Near copies"],
-  ["suspect", "Suspect labels"],
-  ["wall", "Cells"],
-];
 const KEY_STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
-const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
-const SUSPECT_OFFSET = 0.03;
+const MARKED = ["exemplar", "suspect", "copy"];
+// With less room than this for each row, the dots shrink.
+const ROOMY_PX2 = 500;
 const HAS_MOUSE = matchMedia("(pointer: fine)");
 
-/** One map at a time, with a legend that switches its layers, and its exemplars' pictures if there are any. */
+/** One sheet of maps at a time, with a legend that switches its layers, and any pictures of its exemplars. */
 export class MapPlot {
   #hidden = new Set();
   #strip = h("div.strip", { onmouseleave: () => this.#plot.hideTip() });
-  #tour = [];
-  #stop = -1;
+  #layers;
+  #chosen;
+  #stop;
+  #onChoose;
   #source;
   #plot;
 
-  constructor(context) {
+  /** `onChoose` is given a sheet's first map, and then each one whose row is clicked or stepped to. */
+  constructor(context, onChoose) {
+    const { lengths } = context.overview;
+    this.#onChoose = onChoose;
     this.#source = context.source;
     this.#plot = new Plot(context, "map", "Map. The arrow keys step through its marked rows.");
     const plot = this.#plot.element;
-    plot.tabIndex = 0;
+    // In any other role, a screen reader keeps the arrow keys for itself.
+    Object.assign(plot, { role: "application", tabIndex: 0 });
     plot.addEventListener("keydown", (event) => this.#step(event));
     plot.addEventListener("blur", () => this.#plot.hideTip());
-    const switches = LAYERS.map(([kind, label]) => this.#switch(kind, label));
-    this.element = h("div", plot, h("div.legend", switches), this.#strip);
+    const legend = h(
+      "div.legend",
+      this.#switch("exemplar", "Exemplars"),
+      this.#switch("row", "Other rows"),
+      lengths.copies > 0 && this.#switch("copy", "Near copies"),
+      lengths.suspects > 0 && this.#switch("suspect", "Suspect labels"),
+      this.#switch("wall", "Cells"),
+    );
+    this.element = h("div", plot, legend, this.#strip);
   }
 
-  show(map) {
-    const points = layOut(map, this.#source);
-    this.#tour = [...new Set([...points.exemplar, ...points.suspect, ...points.copy])];
-    this.#stop = -1;
-    const pictures = map.exemplars.map(({ id }, index) => {
-      const picture = thumbnail(this.#source, id);
-      picture?.addEventListener("mouseenter", () => this.#pointAt(points.exemplar[index]));
+  show(sheet) {
+    const layers = (this.#layers = layOut(sheet, this.#source));
+    this.#stop = undefined;
+    this.#onChoose((this.#chosen = sheet[0]));
+    const pictures = layers.exemplar.map((point) => {
+      const picture = thumbnail(this.#source, point.exemplar.id);
+      picture?.addEventListener("mouseenter", () => this.#pointAt(point));
       return picture;
     });
     fill(this.#strip, pictures);
+    this.#plot.element.classList.toggle("several", sheet.length > 1);
     // Zoom survives a redraw while the revision stays the same.
-    const revision = Math.random();
-    this.#plot.draw(() => figure(map, points, this.#hidden, revision));
+    const uirevision = Math.random();
+    this.#plot.draw((areaPx2) => ({
+      traces: [
+        ...lines(layers, sheet.indexOf(this.#chosen)),
+        ...dots(layers, areaPx2, ({ map }) => this.#choose(map)),
+      ].map((trace) => ({ ...trace, visible: !this.#hidden.has(trace.name) })),
+      layout: { ...axes(sheet), uirevision },
+    }));
+  }
+
+  #choose(map) {
+    if (map === this.#chosen) return;
+    this.#onChoose((this.#chosen = map));
+    this.#plot.redraw();
   }
 
   #switch(kind, label) {
@@ -61,10 +82,12 @@ export class MapPlot {
   #step(event) {
     if (event.key === "Escape") this.#plot.hideTip();
     const by = KEY_STEPS[event.key];
-    if (!by) return;
+    const tour = [...new Set(MARKED.flatMap((kind) => (this.#hidden.has(kind) ? [] : this.#layers[kind])))];
+    if (!by || !tour.length) return;
     event.preventDefault();
-    this.#stop = (Math.max(this.#stop + by, -1) + this.#tour.length) % this.#tour.length;
-    this.#pointAt(this.#tour[this.#stop]);
+    this.#stop = tour.at(Math.max(tour.indexOf(this.#stop) + by, -1) % tour.length);
+    this.#choose(this.#stop.map);
+    this.#pointAt(this.#stop);
   }
 
   #pointAt({ x, y, describe }) {
@@ -72,69 +95,44 @@ export class MapPlot {
   }
 }
 
-/** The points of each layer, as {x, y, describe}. */
-function layOut(map, source) {
-  const describe = (id, notes) => () => [
-    thumbnail(source, id),
-    h(
-      "div",
-      h("strong", userText(id)),
-      notes.map((note) => h("p", note)),
-    ),
-  ];
-  const notes = map.ids.map(() => []);
-  for (const exemplar of map.exemplars) notes[exemplar.row].push(exemplarNote(exemplar));
-  const rows = map.places.map(([x, y], row) => ({ x, y, describe: describe(map.ids[row], notes[row]) }));
-  for (const burst of map.copies) {
-    notes[burst.row].push([copiesNote(burst), ": ", copyNames(burst)]);
-    rows[burst.row].copies = burst.copies;
-  }
-  const picked = new Set(map.exemplars.map(({ row }) => row));
-  const crowds = map.ids.map(() => 0);
-  return {
-    row: rows.filter((_, row) => !picked.has(row)),
-    exemplar: map.exemplars.map(({ row }) => rows[row]),
-    copy: map.copies.map(({ row }) => rows[row]),
-    suspect: map.suspects.map((suspect) => ({
-      ...beside(rows[suspect.row], crowds[suspect.row]++, map.frame),
-      describe: describe(suspect.id, [suspectNote(suspect), "Drawn beside a like exemplar"]),
-    })),
+function axes(sheet) {
+  const axis = (index) => ({ visible: false, range: [0, Math.max(...sheet.map(({ panel }) => panel[1][index]))] });
+  // On a touch screen, a drag has to scroll the page.
+  return { xaxis: axis(0), yaxis: axis(1), dragmode: HAS_MOUSE.matches && "zoom" };
+}
+
+function lines({ panel: panels, wall: walls }, chosen) {
+  const path = (name, shapes, xs, ys, line) => {
+    const along = (ends) => shapes.flatMap((shape) => [...ends.map((end) => shape[end]), null]);
+    return { name, mode: "lines", x: along(xs), y: along(ys), line };
   };
+  const outline = (name, boxes, line) => path(name, boxes, [0, 2, 2, 0, 0], [1, 1, 3, 3, 1], line);
+  const cells = path("wall", walls, [0, 2], [1, 3], { color: colour("wall"), width: 1 });
+  if (panels.length === 1) return [cells];
+  return [
+    { ...outline("panels", panels, { width: 0 }), fill: "toself", fillcolor: colour("panel") },
+    cells,
+    outline("chosen", [panels[chosen]], { color: colour("accent"), width: 1.5 }),
+  ];
 }
 
-/** Suspects that share an exemplar spiral out from it, so that each can be hovered. */
-function beside({ x, y }, turn, [[left, bottom], [right, top]]) {
-  const [radius, angle] = [SUSPECT_OFFSET * Math.sqrt(1 + turn / 6), 1 + turn * GOLDEN_ANGLE];
-  const moved = (value, by, low, high) => Math.max(low, Math.min(high, value + by * radius * (high - low)));
-  return { x: moved(x, Math.cos(angle), left, right), y: moved(y, Math.sin(angle), bottom, top) };
-}
-
-function figure({ walls, frame: [[left, bottom], [right, top]] }, points, hidden, revision) {
-  const dots = (kind, marker) => ({
-    name: kind,
+function dots(layers, areaPx2, choose) {
+  const room = areaPx2 / (layers.row.length + layers.exemplar.length);
+  const scale = Math.max(0.5, Math.min(1, (room / ROOMY_PX2) ** 0.4));
+  const trace = (name, marker) => ({
+    name,
     mode: "markers",
-    x: points[kind].map(({ x }) => x),
-    y: points[kind].map(({ y }) => y),
-    marker: { color: colour(kind), ...marker },
-    describe: (index) => points[kind][index].describe(),
+    x: layers[name].map(({ x }) => x),
+    y: layers[name].map(({ y }) => y),
+    marker: { color: colour(name), ...marker },
+    describe: (index) => layers[name][index].describe(),
+    choose: (index) => choose(layers[name][index]),
   });
-  const ends = (axis) => walls.flatMap((wall) => [wall[axis], wall[axis + 2], null]);
-  const ringSizes = points.copy.map(({ copies }) => Math.min(30, 12 + 2 * Math.log2(copies)));
-  const traces = [
-    { name: "wall", mode: "lines", x: ends(0), y: ends(1), line: { color: colour("wall"), width: 1 } },
-    dots("row", { size: points.row.length > 1000 ? 4 : 6 }),
-    dots("copy", { symbol: "circle-open", size: ringSizes, opacity: 1, line: { width: 1.5 } }),
-    dots("exemplar", { size: 11, line: { color: colour("card"), width: 1.5 } }),
-    dots("suspect", { symbol: "x", size: 8 }),
+  const ringSizes = layers.copy.map(({ copies }) => scale * Math.min(30, 12 + 2 * Math.log2(copies)));
+  return [
+    trace("row", { size: 6 * scale }),
+    trace("copy", { symbol: "circle-open", size: ringSizes, opacity: 1, line: { width: 1.5 } }),
+    trace("exemplar", { size: 11 * scale, line: { color: colour("card"), width: 1.5 * scale } }),
+    trace("suspect", { symbol: "x", size: 8 }),
   ];
-  return {
-    traces: traces.map((trace) => ({ ...trace, visible: !hidden.has(trace.name) })),
-    layout: {
-      xaxis: { visible: false, range: [left, right] },
-      yaxis: { visible: false, range: [bottom, top] },
-      // On a touch screen, a drag has to scroll the page.
-      dragmode: HAS_MOUSE.matches && "zoom",
-      uirevision: revision,
-    },
-  };
 }

@@ -7,7 +7,7 @@ export const leftOut = () => empty("This part is left out of the report, to keep
 
 /** Steps through positions from 0. Its buttons outlive each step, so that they keep the keyboard's focus. */
 export class Stepper {
-  #label = h("span.note");
+  #label = h("span.note", { role: "status" });
   #slider;
   #back;
   #ahead;
@@ -28,6 +28,7 @@ export class Stepper {
     Object.assign(this, { position, count });
     Object.assign(this.#slider, { max: count - 1, value: position, hidden: count <= MOST_WITHOUT_SLIDER });
     fill(this.#label, label);
+    this.#slider.setAttribute("aria-valuetext", label);
     this.#back.setAttribute("aria-disabled", position === 0);
     this.#ahead.setAttribute("aria-disabled", position >= count - 1);
     this.element.hidden = count < 2;

@@ -19,8 +19,9 @@ export const axis = (title, more = {}) => ({
 
 /** A chart that follows its box and the colour scheme until `signal` ends it. */
 export class Plot {
-  #canvas = h("div.canvas");
-  #tip = h("div.tip", { role: "status", hidden: true });
+  #canvas = h("div.canvas", { "aria-hidden": "true" });
+  #tip = h("div.tip", { hidden: true });
+  #problem = h("div");
   #library;
   #signal;
   #figure;
@@ -28,7 +29,9 @@ export class Plot {
   constructor({ plotly, signal }, kind, label) {
     this.#library = plotly;
     this.#signal = signal;
-    this.element = h(`div.plot.${kind}`, { role: "group", "aria-label": label }, this.#canvas, this.#tip);
+    // A screen reader misses changes to a region that is itself hidden between them.
+    const spoken = h("div", { role: "status" }, this.#tip);
+    this.element = h(`div.plot.${kind}`, { role: "group", "aria-label": label }, this.#canvas, spoken, this.#problem);
     const observer = new ResizeObserver(() => this.redraw());
     observer.observe(this.element);
     DARK.addEventListener("change", () => this.redraw(), { signal });
@@ -38,31 +41,31 @@ export class Plot {
     });
   }
 
-  /** `figure` returns {traces, layout}. A trace with `describe(index)` gets hovers. */
+  /** `figure(areaPx2)` returns {traces, layout}. A trace may have `describe(index)` and `choose(index)`. */
   draw(figure) {
     this.#figure = figure;
     this.hideTip();
-    return this.redraw();
+    this.redraw();
   }
 
   async redraw() {
     try {
       await this.#library();
     } catch (error) {
-      return fill(this.element, alertOf(error));
+      return fill(this.#problem, alertOf(error));
     }
+    fill(this.#problem);
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!this.#figure || !width || this.#signal?.aborted) return;
-    const { traces, layout } = this.#figure();
+    const { traces, layout } = this.#figure(width * height);
     const isNew = !this.#canvas.on;
-    const drawn = Plotly.react(
+    Plotly.react(
       this.#canvas,
       traces.map((trace) => ({ type: "scatter", hoverinfo: trace.describe ? "none" : "skip", ...trace })),
       { ...baseLayout(), width, height, ...layout },
       CONFIG,
     );
     if (isNew) this.#listen();
-    await drawn;
   }
 
   showTip(x, y, content) {
@@ -86,9 +89,12 @@ export class Plot {
   }
 
   #listen() {
+    // With the mouse events that a browser makes up for a tap, Plotly would see a double click.
+    this.#canvas.addEventListener("touchend", (event) => event.cancelable && event.preventDefault(), { capture: true });
     const show = ({ points: [{ x, y, data, pointIndex }] }) => this.showTip(x, y, data.describe(pointIndex));
     // A touch screen has clicks and no hovers.
     for (const event of ["plotly_hover", "plotly_click"]) this.#canvas.on(event, show);
+    this.#canvas.on("plotly_click", ({ points: [{ data, pointIndex }] }) => data.choose?.(pointIndex));
     for (const event of ["plotly_unhover", "plotly_relayout"]) this.#canvas.on(event, () => this.hideTip());
   }
 }

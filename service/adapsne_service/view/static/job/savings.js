@@ -10,14 +10,7 @@ const PARTS = [
 const SCHEDULES = { equal_epochs: "at equal epochs", equal_steps: "at equal steps" };
 
 export function savings({ overview: { savings } }) {
-  if (!savings) {
-    const names = ["epochs", "train_device", "train_model"].map((name, index) => [index > 0 && ", ", h("code", name)]);
-    return card(
-      "Savings",
-      null,
-      h("p.note", "Describe the training to come, with ", names, ", to see whether sampling pays."),
-    );
-  }
+  if (!savings) return card("Savings", null, notEstimated());
   const { schedule, epochs, energy_j, time_s, rows_spared, notes } = savings;
   return card(
     "Savings",
@@ -27,6 +20,14 @@ export function savings({ overview: { savings } }) {
     folded("Where the figures come from", bullets(notes.slice(1))),
   );
 }
+
+const notEstimated = () =>
+  h(
+    "p.note",
+    "Not estimated. To see whether sampling pays, describe the training to come with ",
+    h("code", "--epochs --train-device --train-model"),
+    ", or under “Estimate the savings in training” in the console.",
+  );
 
 function ledger(title, account, format) {
   const { training_on_all: all, saved, break_even_epoch: epoch } = account;

@@ -21,7 +21,7 @@ export async function jobView({ source, plotly, signal }) {
   ];
 }
 
-function headline({ rows, lengths, copy_rows: copies, coverage, evaluation, accelerator }) {
+function headline({ rows, labelled, lengths, copy_rows: copies, coverage, evaluation, accelerator }) {
   const { exemplars, suspects } = lengths;
   const parts = composition({ rows, exemplars, suspects, copies });
   return h(
@@ -34,7 +34,8 @@ function headline({ rows, lengths, copy_rows: copies, coverage, evaluation, acce
         whole(exemplars),
         `${percent(rows && exemplars / rows)} of ${counted(rows, "row")}`,
       ),
-      tile([swatch("suspect"), "Suspect labels"], whole(suspects), suspects ? "picked last" : "none reported"),
+      labelled &&
+        tile([swatch("suspect"), "Suspect labels"], whole(suspects), suspects ? "picked last" : "none reported"),
       tile(
         [swatch("copy"), "Near copies"],
         whole(copies),
