@@ -120,7 +120,7 @@ def test_each_option_that_a_message_names_leads_to_its_control(tab, sign_in, dev
     expect(alert).to_contain_text("column 'pass header=True' has no number in row 0")
     expect(alert.get_by_role("button")).to_have_text(["Fill in missing numbers", "Ignore these columns"])
     alert.get_by_role("button").last.click()
-    tab.page.get_by_role("group", name="Ignore these columns").get_by_label("pass header").check()
+    control.check()
     sample(tab)
 
     expect(notice).to_contain_text("Features: 'café' (numbers)")

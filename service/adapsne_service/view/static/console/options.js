@@ -111,8 +111,9 @@ export class OptionsForm {
   }
 
   /** Puts the keyboard on an option's control, or on the button that submits. */
-  show(name) {
-    const control = this.element.querySelector(name ? `[name=${name}]` : "button");
+  show(name, value) {
+    const controls = [...this.element.querySelectorAll(name ? `[name=${name}]` : "button")];
+    const control = controls.find((each) => each.value === value) ?? controls[0];
     unfold(control);
     control?.focus({ focusVisible: Boolean(name) });
   }

@@ -22,7 +22,7 @@ export function uploadCard({ signal: leaving }) {
   const holder = h("div.problem", { onsubmit: submit, onlayout: () => restart(readColumns) });
   const picker = h("input", { type: "file", accept: KINDS_TEXT, onchange: () => choose(picker.files[0]) });
   const zone = h("label.drop", picker, prompt, h("span.note", KINDS_TEXT));
-  const explain = ({ message }) => alertOf({ message: advice(message, (name) => dropped?.form.show(name)) });
+  const explain = ({ message }) => alertOf({ message: advice(message, (...option) => dropped?.form.show(...option)) });
   let stop, running;
 
   /** Whatever is under way gives way to the user's latest choice. */
@@ -96,9 +96,9 @@ export function uploadCard({ signal: leaving }) {
 export function sourceNotice(jobId) {
   if (dropped?.jobId !== jobId) return null;
   const { file, form, notes } = dropped;
-  const goBack = (name) => {
+  const goBack = (...option) => {
     // The page's own listener was added first, so the form is back by then.
-    addEventListener("hashchange", () => form.show(name), { once: true });
+    addEventListener("hashchange", () => form.show(...option), { once: true });
     location.hash = "#/";
   };
   const again = button(".link", "Change the options", () => goBack());
