@@ -1,18 +1,20 @@
 """The command-line parts that the benchmarks share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 from joblib import cpu_count
 
+from adapsne_protocol.errors import InvalidInputError
 from benchmarks.datasets import DataError
 from benchmarks.experiment import Plan, run_experiment
 from benchmarks.learners import LEARNERS, projected
 from benchmarks.plot import save_plot
 from benchmarks.report import markdown_report, panels_of
-from benchmarks.results import ALL_ROWS, read_scores
+from benchmarks.results import ALL_ROWS, BASELINE, read_scores
 from benchmarks.selection import Selector
 from benchmarks.variants import SPEC_HELP, load_spec
 
@@ -23,12 +25,18 @@ SETTINGS = {"show_default": True, "max_content_width": 120}
 Command = Callable[..., Any]
 
 
+@contextmanager
+def plain_refusals() -> Iterator[None]:
+    try:
+        yield
+    except (DataError, InvalidInputError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with plain_refusals():
             return super().invoke(ctx)
-        except (DataError, OSError) as error:
-            raise click.ClickException(str(error)) from error
 
 
 def plan_options(methods: Sequence[str], default_methods: Sequence[str]) -> Callable[[Command], Command]:
@@ -59,6 +67,8 @@ def report_command(methods: Sequence[str]) -> click.Command:
     @click.option("--plot", type=FILE, help="Also draw the gain over random, to a .png or .svg file.")
     def report(results: Path, methods: list[str], data: Sequence[str], learner: str | None, plot: Path | None) -> None:
         """Print a results file as Markdown tables."""
+        if plot and (plot.suffix not in (".png", ".svg") or set(methods) <= {BASELINE, ALL_ROWS}):
+            raise click.UsageError(f"--plot needs a .png or .svg file, and a method to compare with {BASELINE}")
         scores = {trial: score for trial, score in read_scores(results).items() if learner in (None, trial.learner)}
         panels = panels_of(scores, methods)
         if not panels or not set(data) <= set(panels):

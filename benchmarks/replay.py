@@ -12,8 +12,8 @@ import numpy as np
 import adapsne
 from adapsne_client.training import ReplayBuffer
 from adapsne_client.training.replay.shortlist import equal_shares
-from benchmarks.commands import SETTINGS, list_option
-from benchmarks.datasets import Array, DataError, Dataset, as_matrix
+from benchmarks.commands import SETTINGS, list_option, plain_refusals
+from benchmarks.datasets import Array, Dataset, as_matrix
 from benchmarks.learners import LEARNERS, projected
 from benchmarks.report import Outcome
 from benchmarks.tables import markdown_table
@@ -121,15 +121,13 @@ def _cell(trials: Sequence[tuple[float, float]]) -> str:
 @list_option("--methods", click.Choice(KEEPERS), ",".join(KEEPERS), "Which to run.")
 @list_option("--seeds", click.IntRange(0), "0,1,2", "Each seeds stream, method and learners.")
 def main(specs: Sequence[str], capacity: int, streams: list[str], methods: list[str], seeds: list[int]) -> None:
-    try:
+    with plain_refusals():
         rows = [
             [f"{data.name}, {stream}"]
             + [_cell([trial(data, stream, method, capacity, seed) for seed in seeds]) for method in methods]
             for data in map(load_spec, specs)
             for stream in streams
         ]
-    except (DataError, adapsne.InvalidInputError, OSError) as error:
-        raise click.ClickException(str(error)) from error
     click.echo("Test accuracy in percent ± one standard deviation between seeds (rows written for each place):\n")
     click.echo(markdown_table(["Stream", *methods], rows))
 

@@ -56,7 +56,7 @@ VARIANTS: dict[str, Callable[[Dataset, np.random.Generator], Dataset]] = {
 def load_spec(spec: str) -> Dataset:
     name, _, rest = spec.rpartition("=")
     source, *variants = rest.split("+")
-    if unknown := [variant for variant in variants if variant not in VARIANTS and not variant.isdecimal()]:
+    if unknown := [variant for variant in variants if variant not in VARIANTS and not variant.lstrip("0").isdecimal()]:
         raise DataError(f"{unknown[0]!r} is not a variant: use {', '.join(VARIANTS)} or a number of rows")
     data, rng = load(source), np.random.default_rng(0)
     names = [name or data.name]

@@ -59,3 +59,11 @@ def test_the_report_averages_learners_and_then_seeds(tmp_path):
 
 def test_bad_data_is_named(tmp_path):
     assert "rows.csv is not" in invoke(main, "run", "rows.csv", "--results", tmp_path / "r", status=1).stderr
+    assert "'0' is not a variant" in invoke(main, "run", "digits+0", "--results", tmp_path / "r", status=1).stderr
+
+
+def test_a_report_refuses_other_files_and_a_plot_of_nothing(tmp_path):
+    (results := tmp_path / "results.jsonl").write_text("# Notes")
+    assert "not a score" in invoke(main, "report", results, status=1).stderr
+    for arguments in (["--plot", "plot.txt"], ["--plot", "plot.png", "--methods", "random"]):
+        assert "--plot needs" in invoke(main, "report", results, *arguments, status=2).stderr

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from adapsne_hwsim.hardware import load_hardware
+from adapsne_protocol.errors import InvalidInputError
 
 
 @click.command()
@@ -17,10 +18,14 @@ def export(folder: Path) -> None:
         raise click.ClickException("this needs Amaranth: pip install 'adapsne[rtl]'") from None
     from adapsne_hwsim.rtl.units import build_units
 
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, unit in build_units(load_hardware().design).items():
-        (folder / f"{name}.v").write_text(verilog.convert(unit, name=name, emit_src=False))
-        click.echo(folder / f"{name}.v")
+    try:
+        units = build_units(load_hardware().design)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, unit in units.items():
+            (folder / f"{name}.v").write_text(verilog.convert(unit, name=name, emit_src=False))
+            click.echo(folder / f"{name}.v")
+    except (InvalidInputError, OSError) as error:
+        raise click.ClickException(str(error)) from None
 
 
 if __name__ == "__main__":

@@ -25,3 +25,8 @@ def test_each_unit_is_exported_as_verilog(tmp_path):
     for name in UNITS:
         [ports] = re.findall(rf"module {name}\(([^)]*)\)", (tmp_path / "rtl" / f"{name}.v").read_text())
         assert {"clk", "rst", "start", "idle"} < set(re.findall(r"\w+", ports))
+
+
+def test_a_missing_hardware_file_is_named(tmp_path):
+    ended = CliRunner().invoke(export, [str(tmp_path)], env={"ADAPSNE_HARDWARE": str(tmp_path / "absent.toml")})
+    assert "Error: cannot use" in ended.stderr
