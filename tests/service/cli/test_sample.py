@@ -121,7 +121,7 @@ def test_help_files_every_option_under_a_heading():
     shown, others = sample("--help").stdout.split("Other options:")
     assert shown.index("Budget and output:") < shown.index("--keep") < shown.index("Reading DATA:")
     assert all(shown.count(f" {option.opts[-1]} ") for option in main.get_command(None, "sample").params[1:])
-    assert others.split()[:2] == ["-h,", "--help"]
+    assert [word for word in others.split() if word.startswith("--")] == ["--help"]
     assert "`" not in shown
 
 

@@ -115,22 +115,16 @@ async def view_page(list_name: ListName, page: Number, gateway: ThisGateway, out
     return _json(await gateway.inspect(lambda: outputs.view.page(list_name, page)))
 
 
-@router.get("/view/{part}/{class_number}/{number}", response_model=Document | list[Document])
-async def view_maps(
-    part: Literal["maps", "sheets"], class_number: Number, number: Number, gateway: ThisGateway, outputs: JobOutputs
-) -> Response:
-    """One map, numbered as in the result, with its rows, cells and marks. Or a sheet: maps that are drawn together."""
+@router.get("/view/maps/{class_number}/{number}", response_model=Document)
+async def view_map(class_number: Number, number: Number, gateway: ThisGateway, outputs: JobOutputs) -> Response:
+    """One map of one class, both numbered as in the result: its rows, cells, exemplars, near copies and suspects."""
+    return _json(await gateway.inspect(lambda: _draw(outputs, "map", class_number, number)))
 
-    def draw() -> object:
-        view, classes, is_map = outputs.view, outputs.view.result.classes, part == "maps"
-        with outputs.detail() as detail:
-            if class_number < len(classes):
-                report = classes[class_number]
-                if number < len(report.maps if is_map else deal_into_sheets(report)):
-                    return (view.map if is_map else view.sheet)(detail, class_number, number)
-        raise HTTPException(404, f"there is no {part.removesuffix('s')} {number} of class {class_number}")
 
-    return _json(await gateway.inspect(draw))
+# How maps are dealt into sheets is the console's own affair, and no promise to other callers.
+@router.get("/view/sheets/{class_number}/{number}", include_in_schema=False)
+async def view_sheet(class_number: Number, number: Number, gateway: ThisGateway, outputs: JobOutputs) -> Response:
+    return _json(await gateway.inspect(lambda: _draw(outputs, "sheet", class_number, number)))
 
 
 @router.get("/ids/{list_name}.{kind}", **_file_reply("json", "csv"))
@@ -157,6 +151,18 @@ async def download_report(gateway: ThisGateway, outputs: JobOutputs) -> Response
 async def download_detail(gateway: ThisGateway, outputs: JobOutputs) -> Response:
     """Every map as it is stored, from which the command line makes a report with the device's own pictures."""
     return _attachment(await gateway.inspect(lambda: read_whole(outputs.store, outputs.detail_name)), "detail", "bin")
+
+
+def _draw(outputs: Outputs, part: Literal["map", "sheet"], class_number: int, number: int) -> object:
+    view, classes = outputs.view, outputs.view.result.classes
+    with outputs.detail() as detail:
+        if class_number < len(classes):
+            report = classes[class_number]
+            if part == "map" and number < len(report.maps):
+                return view.map(detail, class_number, number)
+            if part == "sheet" and number < len(deal_into_sheets(report)):
+                return view.sheet(detail, class_number, number)
+    raise HTTPException(404, f"there is no {part} {number} of class {class_number}")
 
 
 def _json(document: object) -> Response:
