@@ -69,7 +69,13 @@ class Attempt:
         with leading(claim, self._ledger, store) if is_large else nullcontext() as crew:
             rows, seen_rows = self._patiently(partial(_load, store, spec))
             output = run_job(
-                rows, spec.options, seen_rows=seen_rows, progress=self._advance, threads=self._threads, crew=crew
+                rows,
+                spec.options,
+                seen_rows=seen_rows,
+                progress=self._advance,
+                threads=self._threads,
+                crew=crew,
+                sent_bytes=spec.size_bytes,
             )
         files = self._patiently(lambda: job_files(store, claim.device, spec, rows, output))
         for device, named in files.items():

@@ -38,6 +38,10 @@ class JobSpec(BaseModel):
         return sum(holding.rows for holding in self.holdings)
 
     @property
+    def size_bytes(self) -> int:
+        return sum(shard.size_bytes for holding in self.holdings for shard in holding.shards)
+
+    @property
     def memory_bytes(self) -> int:
         """What a worker needs at its peak."""
         shards = [shard for holding in (*self.holdings, self.seen) for shard in holding.shards]
