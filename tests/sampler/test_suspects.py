@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from adapsne import sample
+from adapsne.floor import floor_shares
 from tests.sampler.examples import blobs, flipped, suspects_in, with_glitches
 
 
@@ -29,6 +30,30 @@ def test_clean_labels_are_trusted_whether_or_not_classes_overlap(width, classes,
     for seed, rows in enumerate([60, 600]):
         features, labels = blobs([rows // classes] * classes, width, seed, gap=deviations_apart / np.sqrt(2 * width))
         assert len(suspects_in(sample(features, labels, count=classes, seed=seed))) <= 1 + rows // 100
+
+
+@pytest.mark.parametrize(("classes", "deviations_apart"), [(2, 0.5), (2, 1.5), (3, 0.5), (10, 1), (10, 2)])
+def test_many_rows_make_no_habit_or_floor_of_plain_overlap(classes, deviations_apart):
+    features, labels = blobs([8000 // classes] * classes, 12, gap=deviations_apart / np.sqrt(24))
+    assert len(suspects_in(sample(features, labels, count=classes))) <= 20
+
+
+@pytest.mark.parametrize("share", [0.01, 0.03])
+def test_a_few_wrong_labels_are_found_among_classes_of_very_unlike_sizes(share):
+    features, truth = blobs([6000, 1200, 500, 20, 10, 10], 8, gap=3)
+    labels, wrong = flipped(truth, share)
+    found = suspects_in(sample(features, labels, count=8))
+    assert np.isin(wrong, found).mean() >= 0.6
+    assert np.isin(found, wrong).mean() >= 0.9
+
+
+@pytest.mark.parametrize("wrong", [0, 300, 1000])
+def test_the_floor_claims_no_more_than_the_wrong_labels_that_made_it(wrong):
+    rng = np.random.default_rng(wrong)
+    depths = np.r_[rng.random(wrong), rng.power(8, 2000), np.full(14_000, 1.1)]
+    shares = floor_shares(depths, depths, np.full(10, 0.1))
+    assert (shares[:wrong] > 0.5).sum() >= 0.3 * wrong
+    assert (shares[wrong:] > 0.5).sum() <= 0.1 * wrong
 
 
 @pytest.mark.parametrize("width", [2, 8, 128])
