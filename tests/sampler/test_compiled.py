@@ -1,4 +1,8 @@
 import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -25,3 +29,17 @@ def test_a_cache_that_a_power_cut_tore_is_made_again(tmp_path, monkeypatch, suff
     compiled.despite_torn_cache(lambda: doubled.append(double(21)))
     assert doubled == [42]
     assert cached.read_bytes() != remains
+
+
+def test_a_kernel_is_compiled_anew_when_a_piece_in_another_file_changes(tmp_path):
+    shutil.copy(Path(compiled.__file__), tmp_path)
+    (tmp_path / "whole.py").write_text(
+        "from compiled import is_compiled, kernel\nfrom piece import value\n\n@kernel\ndef whole():\n"
+        "    return value()\n\nprint(is_compiled(), whole())"
+    )
+
+    def output_with(value):
+        (tmp_path / "piece.py").write_text(f"from compiled import inlined\n@inlined\ndef value():\n    return {value}")
+        return subprocess.check_output([sys.executable, "-B", "whole.py"], cwd=tmp_path, text=True).strip()
+
+    assert [output_with(value) for value in (1, 1, 200)] == ["False 1", "True 1", "False 200"]

@@ -5,6 +5,7 @@ not survive the worker's fork. Hot loops index their arrays: `for line in matrix
 it then runs on gathers, several times slower.
 """
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from pickle import UnpicklingError
@@ -23,10 +24,15 @@ ZERO = np.float32(0)
 HALF = np.float32(0.5)
 ONE = np.float32(1)
 
+# numba tells a stale kernel by its own file alone, but compiles in pieces and constants from others.
+SOURCES_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
 _kernels: list[Any] = []
 
 
 def kernel(function: Function) -> Function:
+    # Its files in the cache are named after this.
+    function.__qualname__ += f"_{SOURCES_STAMP:08x}"
     try:
         compiled = numba.njit(cache=True, **OPTIONS)(function)
     except RuntimeError:  # No cache folder is writable.
@@ -36,13 +42,13 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """For a piece of a kernel. It is cached with its callers, so clear `__pycache__` after editing a shared one."""
+    """For a piece of a kernel. It is cached with its callers."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
 
 
 def is_compiled() -> bool:
     """Whether every kernel is in numba's cache, so that a run starts at once."""
-    return all(map(_is_cached, _kernels))
+    return all(map(_indexes, _kernels))
 
 
 def despite_torn_cache(call_kernels: Callable[[], object]) -> None:
@@ -56,17 +62,9 @@ def despite_torn_cache(call_kernels: Callable[[], object]) -> None:
         call_kernels()
 
 
-def _is_cached(compiled: Any) -> bool:
-    return any(index.stat().st_mtime >= _source(compiled).stat().st_mtime for index in _indexes(compiled))
-
-
 def _indexes(compiled: Any) -> list[Path]:
     folder = compiled.stats.cache_path
-    return list(Path(folder).glob(f"{_source(compiled).stem}.{compiled.__name__}-*.nbi")) if folder else []
-
-
-def _source(compiled: Any) -> Path:
-    return Path(compiled.py_func.__code__.co_filename)
+    return list(Path(folder).glob(f"*.{compiled.py_func.__qualname__}-*.nbi")) if folder else []
 
 
 @inlined
