@@ -18,6 +18,8 @@ from adapsne_protocol.outline import check_row_count
 from adapsne_protocol.results import Progress
 
 MOST_BYTES_IN_MEMORY = 64 << 20
+# Each holds two batches, and a small container on a large host sees all of the host's cores.
+MOST_THREADS = 8
 BATCH_BYTES = 4 << 20
 
 Item = TypeVar("Item")
@@ -60,7 +62,7 @@ def _batched(items: Iterable[Any], featuriser: Featuriser) -> Iterator[list[Any]
 
 def in_parallel(task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
     """Unlike `Executor.map`, this takes only a few items ahead. It takes them on the caller's thread."""
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
     pool = ThreadPoolExecutor(threads, "adapsne-read")
     pending: deque[Future[Outcome]] = deque()
     try:
