@@ -4,13 +4,11 @@ import logging
 import sys
 from logging.handlers import BufferingHandler
 
-import pyarrow as pa
-
 from adapsne_client.extras import MissingExtraError
 from adapsne_client.reading import as_rows
 from adapsne_client.reading.options import ReadOptions
 from adapsne_client.reading.sources import open_table
-from adapsne_client.reading.tables.table import unique_names
+from adapsne_client.reading.tables.rows import flattened
 from adapsne_protocol.errors import InvalidInputError
 from adapsne_protocol.packing import pack
 from adapsne_protocol.shards import encode_packed
@@ -22,19 +20,12 @@ NO_IMAGES = "the table holds or names images, which the gateway does not open: s
 def perform(task: Task) -> Finding:
     if task.shard is None:
         first = next(open_table(task.table, ReadOptions(**dict(task.options))).batches(), None)
-        return Finding(columns=_column_names(first)) if first else Finding(refusal="the table has no rows")
+        return Finding(columns=flattened(first).column_names) if first else Finding(refusal="the table has no rows")
     logging.getLogger("adapsne_client").addHandler(notes := BufferingHandler(sys.maxsize))
     rows = as_rows(task.table, progress=False, **task.options.model_dump())
     with task.shard.open("wb") as file:
         file.writelines(encode_packed(pack(rows)).parts)
     return Finding(notes=[record.getMessage() for record in notes.buffer])
-
-
-def _column_names(batch: pa.Table) -> list[str]:
-    """As the options know them: a nested object's fields are columns, such as accel.x."""
-    while any(pa.types.is_struct(field.type) for field in batch.schema):
-        batch = batch.flatten()
-    return unique_names(batch.column_names)
 
 
 def main() -> None:

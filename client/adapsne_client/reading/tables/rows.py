@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def read_table(table: Table, options: ReadOptions, progress: Listener | bool | None, *, labelled: bool) -> Rows:
-    rest = map(_flat, table.batches())
+    rest = map(flattened, table.batches())
     head = _head(rest)
     sample = _joined(head)[:SAMPLE_ROWS]
     plan = make_plan(sample, table.dialect, options, labelled=labelled)
@@ -62,7 +62,7 @@ def read_table(table: Table, options: ReadOptions, progress: Listener | bool | N
     )
 
 
-def _flat(batch: pa.Table) -> pa.Table:
+def flattened(batch: pa.Table) -> pa.Table:
     """A nested object's fields become columns, such as accel.x."""
     if not any(pa.types.is_struct(field.type) and not is_image(field.type) for field in batch.schema):
         return batch.rename_columns(unique_names(batch.column_names)).replace_schema_metadata(batch.schema.metadata)
@@ -70,7 +70,7 @@ def _flat(batch: pa.Table) -> pa.Table:
     parts = [part if is_image(part.field(0).type) else part.flatten() for part in parts]
     columns = [column for part in parts for column in part.columns]
     names = [name for part in parts for name in part.column_names]
-    return _flat(pa.table(columns, names, metadata=batch.schema.metadata))
+    return flattened(pa.table(columns, names, metadata=batch.schema.metadata))
 
 
 def _head(batches: Iterator[pa.Table]) -> list[pa.Table]:
