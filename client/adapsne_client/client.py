@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any, Self, Unpack, cast
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from adapsne_client.admin import Admin
 from adapsne_client.checks import check_job, check_message, path_segment
-from adapsne_client.errors import NotFoundError, UnavailableError
+from adapsne_client.errors import MissingShardsError, NotFoundError, UnavailableError
 from adapsne_client.fallback import pick_at_random
 from adapsne_client.jobs import Jobs, Submission
 from adapsne_client.pace import Pace
@@ -113,10 +114,17 @@ class Client:
         progress: Listener | bool | None = None,
     ) -> SampleResult:
         """`sample` for rows that a reader has already checked."""
-        try:
+
+        def run() -> SampleResult:
             with self._jobs.attended() as submission, tracking(progress, UPLOAD_SHARE_OF_PROGRESS) as tracker:
                 job = self._submit(submission, rows, options, seen_rows, precision, tracker)
                 return self._jobs.follow(job, tracker)
+
+        try:
+            # A worker can be the first to find a shard damaged in the store. The second run sends it again.
+            with suppress(MissingShardsError):
+                return run()
+            return run()
         except UnavailableError as error:
             if not fallback:
                 raise

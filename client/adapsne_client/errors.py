@@ -1,11 +1,10 @@
 """What can go wrong after a sound call, and the one place where a gateway's refusals become exceptions."""
 
 from adapsne_protocol.errors import AdapSNEError, InvalidInputError, printable
-from adapsne_protocol.jobs import Job, Problem
+from adapsne_protocol.jobs import MISSING_SHARDS, Job, Problem
 
 BAD_INPUT_STATUSES = (413, 422)
 PASSING_STATUSES = (408, 429, 502, 503, 504)
-MISSING_SHARDS = "urn:adapsne:missing-shards"
 
 
 class MissingExtraError(AdapSNEError, ImportError):

@@ -6,7 +6,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -27,7 +27,7 @@ ZIP_ENCRYPTED = 1
 DAMAGE = (zipfile.BadZipFile, zlib.error, tokenize.TokenError, ArithmeticError, EOFError, LookupError)
 DAMAGE_IN_HEADERS = (NotImplementedError, RecursionError, SyntaxError, TypeError, ValueError)
 
-Source = str | os.PathLike[str] | IO[bytes] | Callable[[], IO[bytes]]
+Source = str | os.PathLike[str] | IO[bytes] | Callable[[], AbstractContextManager[IO[bytes]]]
 """A path, an open file, or a way to open one."""
 
 
@@ -129,10 +129,12 @@ def _members(
 
 
 def _stored_array(name: str, stream: IO[bytes], size: int) -> StoredArray:
+    """It never seeks, which from Python 3.14 on turns off the check of a zip member's CRC."""
+    is_short = npy.read_magic(stream) == (1, 0)
+    length = stream.read(2 if is_short else 4)
     # numpy would read as long a header as the file claims to have.
-    header = io.BytesIO(_peek(stream, MOST_HEADER_BYTES))
-    read_header = npy.read_array_header_1_0 if npy.read_magic(header) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran_order, dtype = read_header(header)
+    header = io.BytesIO(length + stream.read(min(int.from_bytes(length, "little"), MOST_HEADER_BYTES)))
+    shape, fortran_order, dtype = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(header)
     if dtype.hasobject:
         raise InvalidInputError(
             f"{name} are pickled Python objects, which are never loaded: "
@@ -140,10 +142,9 @@ def _stored_array(name: str, stream: IO[bytes], size: int) -> StoredArray:
         )
     if dtype.kind == "V" or not dtype.itemsize:
         raise InvalidInputError(f"{name} must be a plain array of numbers or text, not {str(dtype)[:80]}")
-    promised, present = prod(shape) * dtype.itemsize, size - header.tell()
+    promised, present = prod(shape) * dtype.itemsize, size - stream.tell()
     if promised != present or min(shape, default=0) < 0:
         raise InvalidInputError(
             f"the file is truncated or damaged: {name} of shape {shape} need {promised:,} bytes, but have {present:,}"
         )
-    stream.read(header.tell())
     return StoredArray(shape, dtype, fortran_order, stream)

@@ -11,6 +11,8 @@ from adapsne_protocol.results import Progress, SampleResult
 MAX_SHARDS = 100_000
 MAX_WAIT_S = 300
 ADMIN_DEVICE = "admin"
+# The type of a problem that uploading the shards again will solve.
+MISSING_SHARDS = "urn:adapsne:missing-shards"
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DeviceName = Annotated[

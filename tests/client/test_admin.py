@@ -59,6 +59,22 @@ def test_a_fleet_job_uses_exactly_the_latest_offers_and_each_device_gets_its_par
     assert client.wait(client.admin.submit_fleet([name, "other"], count=30)).exemplar_ids == whole.exemplar_ids
 
 
+def test_a_device_gets_its_part_of_the_fleet_job_last_asked_for_even_if_that_was_reused(client, device):
+    device.offer(FEATURES)
+    for count in (100, 10, 100):
+        client.admin.sample_fleet([device.me().name], count=count)
+        assert len(device.fleet_part().indices) == count
+
+
+def test_without_an_offer_a_parts_positions_are_in_the_rows_last_sampled(client, device):
+    many = np.random.default_rng(1).normal(size=(30_000, 8))
+    for rows in (many, FEATURES, many):
+        device.sample(rows, ids=np.arange(len(rows)), count=5)
+    client.admin.sample_fleet([device.me().name], count=50)
+    part = device.fleet_part()
+    assert (part.rows, part.indices.tolist()) == (len(many), part.exemplar_ids)
+
+
 def test_a_fleet_job_refuses_a_mix_of_encoders(gateway, client, device):
     device.offer(replace(check_rows(FEATURES), encoder="minilm"))
     assert [shard.encoder for shard in device.shards()] == ["minilm"]

@@ -1,6 +1,6 @@
 import pytest
 
-from adapsne_worker.formats import STAMP_FILE, check_stamps, stamp_both
+from adapsne_worker.formats import STAMP_FILE, check_stamps, is_served, stamp_both
 from adapsne_worker.settings import StartError
 from adapsne_worker.store import FolderStore
 from tests.worker.books import shard_of
@@ -15,6 +15,12 @@ def test_data_of_a_later_format_is_not_guessed_at(books):
 def test_a_redis_is_never_used_with_another_store(books, tmp_path):
     with pytest.raises(StartError, match="another data folder"):
         stamp_both(books.ledger, FolderStore(tmp_path / "not mounted"))
+
+
+def test_a_worker_takes_no_redis_that_the_gateway_does_not_use(books):
+    assert is_served(books.ledger, books.store)
+    books.redis.flushdb()
+    assert not is_served(books.ledger, books.store)
 
 
 def test_an_emptied_redis_is_noted_and_costs_no_file(books, caplog):

@@ -10,6 +10,7 @@ from adapsne_protocol.errors import InvalidInputError
 from adapsne_protocol.jobs import ShardList
 from adapsne_worker.ledger import RefusedError
 from adapsne_worker.retention import empty_trash
+from tests.stack import spec_of
 from tests.worker.books import Books, shard_of
 
 SHARD = shard_of(0)
@@ -83,8 +84,14 @@ def test_a_full_quota_refuses_only_what_is_new_and_removes_nothing(redis_url, tm
     assert [shard.id for shard in books.shards.inventory("camera")] == [second, third]
 
 
-def test_a_device_stands_for_all_its_shards_until_it_offers_some(books):
-    shard_ids = [books.keep("camera", shard_of(seed)) for seed in range(5)]
+def test_a_device_stands_for_its_offer_or_else_its_latest_job_or_else_its_uploads(books):
+    shard_ids = [books.keep("camera", shard_of(seed)) for seed in range(6)]
+    assert books.shards.offered("camera").shards == shard_ids
+    job_id = books.submit(spec_of(books, "camera", [shard_ids[5], shard_ids[1]]))
+    assert books.shards.offered("camera").shards == [shard_ids[5], shard_ids[1]]
+    books.jobs.cancel("camera", job_id)
+    books.shards.delete("camera", shard_ids.pop())
     assert books.shards.offered("camera").shards == shard_ids
     books.shards.offer("camera", ShardList(shards=shard_ids[3:]))
+    books.submit()
     assert books.shards.offered("camera").shards == shard_ids[3:]

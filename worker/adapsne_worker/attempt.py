@@ -12,16 +12,17 @@ from typing import TypeVar
 
 import adapsne
 from adapsne_protocol.errors import InvalidInputError
-from adapsne_protocol.jobs import Problem
+from adapsne_protocol.jobs import MISSING_SHARDS, Problem
 from adapsne_protocol.results import Progress, SampleResult
 from adapsne_protocol.rows import Rows
 from adapsne_worker.crew import Exchange, Seat, leading
 from adapsne_worker.job_log import JobLog
 from adapsne_worker.ledger import Ledger
-from adapsne_worker.loading import job_rows, rows_of
+from adapsne_worker.loading import job_rows, naming_lost, rows_of
 from adapsne_worker.outputs import job_files
 from adapsne_worker.queue import MEMORY_ADVICE, Claim, failure
 from adapsne_worker.run import run_job
+from adapsne_worker.shard_files import MissingShardsError, drop_lost
 from adapsne_worker.spec import JobSpec
 from adapsne_worker.store import Store, StoreUnavailableError
 
@@ -52,6 +53,8 @@ class Attempt:
     def run(self) -> Success | Problem:
         try:
             return self._sample(JobSpec.model_validate_json(self._claim.spec_json))
+        except MissingShardsError as error:
+            return failure(str(error), HTTPStatus.UNPROCESSABLE_ENTITY, MISSING_SHARDS)
         except InvalidInputError as error:
             return failure(str(error), HTTPStatus.UNPROCESSABLE_ENTITY)
         except MemoryError:
@@ -117,7 +120,8 @@ def assist(seat: Seat, ledger: Ledger, store: Store, threads: int) -> Success:
 
 
 def _load(store: Store, spec: JobSpec) -> tuple[Rows, Rows | None]:
-    return job_rows(store, spec), rows_of(store, spec.seen) if spec.seen.rows else None
+    with naming_lost(spec, lambda holding: drop_lost(store, holding.shards)):
+        return job_rows(store, spec), rows_of(store, spec.seen) if spec.seen.rows else None
 
 
 def _was_cut_short(result: SampleResult) -> bool:

@@ -38,6 +38,11 @@ def check_stamps(ledger: Ledger, store: Store) -> Stamp | None:
     return in_store
 
 
+def is_served(ledger: Ledger, store: Store) -> bool:
+    """Whether a gateway has started on just this pair. A worker on any other Redis would never be given a job."""
+    return check_stamps(ledger, store) is not None and bool(ledger.redis.exists(STAMP_KEY))
+
+
 def stamp_both(ledger: Ledger, store: Store) -> None:
     stamp = check_stamps(ledger, store)
     if stamp is None:

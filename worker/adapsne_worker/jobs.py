@@ -11,7 +11,7 @@ import uuid
 from dataclasses import dataclass
 
 from pydantic import Field
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from rq.utils import as_text
 
 from adapsne_protocol.jobs import Job, JobList, JobStatus
@@ -54,7 +54,7 @@ class Jobs:
 
     def reuse(self, submission: Submission, spec: JobSpec) -> str | None:
         """A job whose complete result answers this one too."""
-        job_id = self._ledger.step("reuse_job", **vars(submission), work=spec.work)
+        job_id = self._ledger.step("reuse_job", **vars(submission), work=spec.work, sampled=_sampled(spec))
         return as_text(job_id) if job_id else None
 
     def submit(self, submission: Submission, spec: JobSpec) -> str:
@@ -70,6 +70,7 @@ class Jobs:
             id=uuid.uuid4().hex,
             spec=spec.model_dump_json(),
             work=spec.work,
+            sampled=_sampled(spec),
             rows=spec.rows,
             memory_bytes=spec.memory_bytes,
             timeout_s=spec.timeout_s,
@@ -94,6 +95,10 @@ class Jobs:
 
     def delete(self, device: str | None, job_id: str) -> None:
         self._ledger.step("delete_job", device=device, id=job_id)
+
+
+def _sampled(spec: JobSpec) -> str | None:
+    return None if spec.fleet else to_json([shard.id for shard in spec.holdings[0].shards]).decode()
 
 
 def _record(view: bytes) -> JobRecord:

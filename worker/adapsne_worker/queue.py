@@ -42,8 +42,8 @@ class Claim(BaseModel):
     """Only the runner reads it, so that no spec can harm the worker itself."""
 
 
-def failure(detail: str, status: HTTPStatus = HTTPStatus.INTERNAL_SERVER_ERROR) -> Problem:
-    return Problem(title=status.phrase, status=status, detail=detail)
+def failure(detail: str, status: HTTPStatus = HTTPStatus.INTERNAL_SERVER_ERROR, kind: str = "about:blank") -> Problem:
+    return Problem(type=kind, title=status.phrase, status=status, detail=detail)
 
 
 class Queue:

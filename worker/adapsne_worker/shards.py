@@ -6,21 +6,19 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from pydantic import BaseModel
 from pydantic_core import from_json
 from rq.utils import as_text
 
+from adapsne_protocol.archive import ZIP_MAGIC
 from adapsne_protocol.jobs import ShardList, ShardReceipt, StoredShard
 from adapsne_protocol.outline import Outline
 from adapsne_worker.files import Draft
 from adapsne_worker.ledger import Ledger, RefusedError, key
+from adapsne_worker.shard_files import ShardFile, drop_lost
 from adapsne_worker.store import Store
 
 
-class ShardEntry(BaseModel):
-    id: str
-    blob: str
-    """Never used twice, so deleting a shard cannot take the file of a later upload of the same bytes."""
+class ShardEntry(ShardFile):
     size_bytes: int
     rows: int
     width: int
@@ -46,9 +44,11 @@ class ShardDraft(Draft):
             self.size_bytes += self.file.write(chunk)
 
     def entry(self, outline: Outline, blob: str) -> ShardEntry:
+        self.file.seek(0)
         return ShardEntry(
             id=self.id,
             blob=blob,
+            has_checksums=self.file.read(len(ZIP_MAGIC)) == ZIP_MAGIC,
             size_bytes=self.size_bytes,
             rows=outline.rows,
             width=outline.width,
@@ -72,9 +72,10 @@ class Shards:
         blob = as_text(
             self._ledger.step("reserve_shard", **quota, id=draft.id, blob=new_blob, size_bytes=draft.size_bytes)
         )
+        entry = draft.entry(outline, blob)
         if blob == new_blob or not self._store.has(blob):
             self._store.publish(blob, draft)
-        self._ledger.step("keep_shard", **quota, entry=draft.entry(outline, blob), fresh=blob == new_blob)
+        self._ledger.step("keep_shard", **quota, entry=entry, fresh=blob == new_blob)
         return ShardReceipt(id=draft.id, rows=outline.rows)
 
     def find(self, device: str, shard_ids: Iterable[str]) -> dict[str, ShardEntry]:
@@ -96,8 +97,8 @@ class Shards:
         self._ledger.step("delete_shard", device=device, id=shard_id)
 
     def forget_lost(self, device: str, entries: list[ShardEntry]) -> list[str]:
-        """Drop the entries whose files are gone, so that the device is asked for them again."""
-        lost = [entry.id for entry in entries if not self._store.has(entry.blob)]
+        """Drop the entries whose files are gone or damaged, so that the device is asked for them again."""
+        lost = drop_lost(self._store, entries)
         for shard_id in lost:
             with suppress(RefusedError):
                 self.delete(device, shard_id)
@@ -111,7 +112,12 @@ class Shards:
         self._ledger.step("offer_shards", device=device, offered=offered.model_dump_json())
 
     def offered(self, device: str) -> ShardList:
-        """What stands for the device in a fleet job."""
-        if offered := self._ledger.redis.hget(key("device", device), "offered"):
+        """What stands for the device in a fleet job: always rows whose order it knows, since its part has positions."""
+        offered, sampled = self._ledger.redis.hmget(key("device", device), ["offered", "sampled"])
+        if offered:
             return ShardList.model_validate_json(offered)
-        return ShardList(shards=[shard.id for shard in self.inventory(device)])
+        held = {shard.id: shard for shard in self.inventory(device)}
+        if sampled and held.keys() >= set(shard_ids := from_json(sampled)):
+            return ShardList(shards=shard_ids)
+        # Those with landmarks are the SDK's, which arrive in any order.
+        return ShardList(shards=[shard.id for shard in held.values() if not shard.landmarks])

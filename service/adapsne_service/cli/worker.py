@@ -45,21 +45,24 @@ def worker(data_dir: Path, redis_url: str | None, threads: int | None) -> None:
         if not settings.store_url and not data_dir.is_dir():
             raise click.ClickException(f"there is no {data_dir}: pass the folder of `adapsne serve` as --data-dir")
         if fault := redis_fault(url):
-            raise click.ClickException(f"cannot reach Redis. Start `adapsne serve`, or pass --redis-url. {fault}")
+            advice = (
+                "Check --redis-url or ADAPSNE_REDIS_URL" if redis_url else "Start `adapsne serve`, or pass --redis-url"
+            )
+            raise click.ClickException(f"cannot reach Redis. {advice}. {fault}")
         _work(settings, threads)
 
 
 def _work(settings: Settings, threads: int | None) -> None:
     import adapsne
     from adapsne_worker.broker import FOR_EVER, connect
-    from adapsne_worker.formats import check_stamps
+    from adapsne_worker.formats import is_served
     from adapsne_worker.ledger import Ledger
     from adapsne_worker.runner import Runner, warm_up
     from adapsne_worker.worker import Worker
 
     ledger = Ledger(connect(settings.redis_url.get_secret_value(), retries=FOR_EVER))
-    while check_stamps(ledger, settings.open_store()) is None:
-        log.info("waiting for the gateway's first start")
+    while not is_served(ledger, settings.open_store()):
+        log.info("waiting for a gateway to start on this Redis. If one runs, check the database in ADAPSNE_REDIS_URL")
         time.sleep(GATEWAY_CHECK_INTERVAL_S)
     if not adapsne.is_compiled():
         log.info("compiling the sampler, which happens once and can take a minute")

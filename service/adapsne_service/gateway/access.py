@@ -34,6 +34,8 @@ async def owner_of(gateway: Gateway, token: str) -> str:
         return ADMIN_DEVICE
     if device := await to_thread.run_sync(gateway.devices.owner_of, token):
         return device
+    if _matches(token, gateway.settings.metrics_token):
+        raise HTTPException(403, "this is the metrics token, which can read only /metrics")
     raise HTTPException(401, "this gateway does not know that token, or it was revoked", CHALLENGE)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 
 from fastapi import HTTPException
@@ -16,11 +16,13 @@ from adapsne_protocol.rows import check_rows
 from adapsne_protocol.shards import check_shard, encode_shard
 from adapsne_service.gateway.context import Gateway
 from adapsne_service.gateway.limits import check_outline, check_size
-from adapsne_service.gateway.problems import MissingShardsError
 from adapsne_service.gateway.query import QueryOptions
 from adapsne_worker.job_log import JobLog
 from adapsne_worker.jobs import Submission
-from adapsne_worker.loading import job_outline, outline_of
+from adapsne_worker.ledger import RefusedError
+from adapsne_worker.loading import job_outline, naming_lost, outline_of
+from adapsne_worker.outputs import RESULT
+from adapsne_worker.shard_files import MissingShardsError
 from adapsne_worker.shards import ShardDraft
 from adapsne_worker.spec import Holding, JobSpec, digest
 
@@ -70,10 +72,11 @@ class Admission:
         # Checked first, so that a job that can never run leaves nothing stored.
         spec = self._spec(asked, [Holding(device=self.device, shards=[draft.entry(outline, blob="")])], fleet=False)
         check_size(gateway, spec)
-        self._check(join_outlines([("the body", outline)]), asked, spec.seen)
+        with self._asking_for_lost(spec.model_copy(update={"holdings": []})):
+            self._check(join_outlines([("the body", outline)]), asked, spec.seen)
         gateway.shards.keep(self.device, draft, outline)
         spec.holdings = [self._holding(self.device, [draft.id])]
-        return gateway.jobs.reuse(submission, spec) or self._submit(submission, spec)
+        return self._reuse(submission, spec) or self._submit(submission, spec)
 
     def _admit(self, asked: JobOptions, named: Mapping[str, list[str] | None], *, fleet: bool = False) -> str:
         gateway, submission = self.gateway, self._submission(asked, named, fleet=fleet)
@@ -81,10 +84,11 @@ class Admission:
             return job_id
         holdings = self._fleet(named) if fleet else [self._holding(self.device, named[self.device] or [])]
         spec = self._spec(asked, holdings, fleet=fleet)
-        if job_id := gateway.jobs.reuse(submission, spec):
+        if job_id := self._reuse(submission, spec):
             return job_id
         check_size(gateway, spec)
-        self._check(self._stored_outline(spec), asked, spec.seen)
+        with self._asking_for_lost(spec):
+            self._check(job_outline(gateway.store, spec), asked, spec.seen)
         return self._submit(submission, spec)
 
     def _submission(self, asked: JobOptions, named: Mapping[str, list[str] | None], *, fleet: bool) -> Submission:
@@ -100,6 +104,18 @@ class Admission:
             fleet=fleet,
             timeout_s=min(most_s, asked.timeout_s or most_s),
         )
+
+    def _reuse(self, submission: Submission, spec: JobSpec) -> str | None:
+        """A job whose result has gone from the store makes way for a new one."""
+        jobs = self.gateway.jobs
+        if job_id := jobs.reuse(submission, spec):
+            with suppress(RefusedError):
+                devices = {self.device, *(holding.device for holding in spec.holdings)}
+                folders = filter(None, (jobs.get(device, job_id).outputs for device in devices))
+                if all(self.gateway.store.has(folder + RESULT) for folder in folders):
+                    return job_id
+                jobs.delete(self.device, job_id)
+        return None
 
     def _submit(self, submission: Submission, spec: JobSpec) -> str:
         self.gateway.disk.check_room()
@@ -119,7 +135,7 @@ class Admission:
             for device, shard_ids in named.items()
         ]
         if empty := [holding.device for holding in holdings if not holding.rows]:
-            raise InvalidInputError(f"these devices have no rows here: {listing(empty)}")
+            raise InvalidInputError(f"these devices have offered no rows: {listing(empty)}")
         if sum(len(holding.shards) for holding in holdings) > MAX_SHARDS:
             raise InvalidInputError(f"a job may have {MAX_SHARDS:,} shards at most")
         return holdings
@@ -130,15 +146,8 @@ class Admission:
             raise MissingShardsError(missing, None if device == self.device else device)
         return Holding(device=device, shards=[held[shard_id] for shard_id in shard_ids])
 
-    def _stored_outline(self, spec: JobSpec) -> Outline:
-        try:
-            return job_outline(self.gateway.store, spec)
-        except FileNotFoundError:
-            # Deleted a moment ago, or by hand. Either way the device must send it again.
-            for holding in spec.holdings:
-                if lost := self.gateway.shards.forget_lost(holding.device, holding.shards):
-                    raise MissingShardsError(lost, None if holding.device == self.device else holding.device) from None
-            raise
+    def _asking_for_lost(self, spec: JobSpec) -> AbstractContextManager[None]:
+        return naming_lost(spec, lambda holding: self.gateway.shards.forget_lost(holding.device, holding.shards))
 
     def _check(self, outline: Outline, asked: JobOptions, seen: Holding) -> None:
         check_outline(self.gateway.settings, outline)

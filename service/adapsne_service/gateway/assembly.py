@@ -14,7 +14,7 @@ from adapsne_protocol.recipes import Recipe, assemble
 from adapsne_protocol.shards import read_packed
 from adapsne_service.gateway.admission import keep_shard
 from adapsne_service.gateway.context import Gateway
-from adapsne_service.gateway.problems import MissingShardsError
+from adapsne_worker.shard_files import LostShardError, MissingShardsError, open_shard
 
 
 def digests_of(gateway: Gateway, device: str, shard_id: str) -> bytes:
@@ -41,6 +41,6 @@ def _sources(gateway: Gateway, device: str, shard_ids: list[str]) -> Iterator[li
     if missing := [shard_id for shard_id in shard_ids if shard_id not in held]:
         raise MissingShardsError(missing)
     try:
-        yield [partial(gateway.store.open, held[shard_id].blob) for shard_id in shard_ids]
-    except FileNotFoundError:
+        yield [partial(open_shard, gateway.store, held[shard_id]) for shard_id in shard_ids]
+    except LostShardError:
         raise MissingShardsError(gateway.shards.forget_lost(device, list(held.values())) or shard_ids) from None

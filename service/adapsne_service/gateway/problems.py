@@ -16,15 +16,15 @@ from starlette.requests import ClientDisconnect
 
 from adapsne_protocol.archive import TooLargeError
 from adapsne_protocol.errors import AdapSNEError, InvalidInputError, listing
-from adapsne_protocol.jobs import Problem
+from adapsne_protocol.jobs import MISSING_SHARDS, Problem
 from adapsne_protocol.options import describe_faults
 from adapsne_worker.ledger import RefusedError
+from adapsne_worker.shard_files import LostShardError, MissingShardsError
 from adapsne_worker.store import StoreUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}
 MOST_DETAIL_CHARACTERS = 2000
-MISSING_SHARDS = "urn:adapsne:missing-shards"
 EXPECTED = (HTTPException, RequestValidationError, AdapSNEError, ClientDisconnect, RedisError, OSError)
 RETRY_LATER = {"Retry-After": "5"}
 # By the ledger's reason.
@@ -36,7 +36,6 @@ REFUSALS: dict[str, tuple[int, str, Mapping[str, str]]] = {
     "key": (422, "this Idempotency-Key was used for a different request", {}),
     "part": (409, "this is a part of a fleet job that has not ended, and only the admin can stop that", {}),
     "pinned": (409, "a queued or running job needs this shard: wait for it to end, or cancel it", {}),
-    "quota": (507, "this device has used its quota: delete shards or jobs, or raise ADAPSNE_QUOTA_BYTES", {}),
 }
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -45,12 +44,6 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 log = logging.getLogger(__name__)
-
-
-class MissingShardsError(InvalidInputError):
-    def __init__(self, shard_ids: list[str], other_device: str | None = None) -> None:
-        advice = f"so {other_device} must offer its rows again" if other_device else "so send them to POST /shards"
-        super().__init__(f"these shards are not here, {advice}: {listing(shard_ids)}")
 
 
 @contextmanager
@@ -88,6 +81,12 @@ async def _reply(request: Request, error: Exception) -> Response:
             return _problem(413, str(error))
         case MissingShardsError():
             return _problem(422, str(error), kind=MISSING_SHARDS)
+        case LostShardError():
+            return _problem(*REFUSALS["changed"])
+        case RefusedError(reason="quota"):
+            quota = f"its quota of {request.app.state.gateway.settings.quota_bytes:,} bytes"
+            advice = "delete shards or jobs, or raise ADAPSNE_QUOTA_BYTES. GET /me shows what it uses"
+            return _problem(507, f"this would take the device past {quota}: {advice}")
         case RefusedError():
             return _problem(*REFUSALS[error.reason])
         case InvalidInputError():

@@ -40,7 +40,7 @@ def serve_stack(
         listener = resources.enter_context(_listen(host, port))
         token, token_place = admin_token(data_dir)
         if redis_url and (fault := redis_fault(redis_url)):
-            raise StartError(f"cannot reach the Redis at --redis-url: {fault}")
+            raise StartError(f"cannot reach the Redis at --redis-url or ADAPSNE_REDIS_URL: {fault}")
         url = redis_url or resources.enter_context(private_url(data_dir))
         for given, meant in GatewaySettings.misspellings():
             log.warning("%s sets nothing: did you mean %s?", given, meant)

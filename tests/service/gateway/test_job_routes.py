@@ -81,13 +81,6 @@ def test_refused_options_leave_no_shard(device):
     assert device.get("/shards").json() == {"shards": []}
 
 
-def test_a_shard_whose_file_is_gone_is_asked_for_again(gateway, device):
-    asked = {"shards": [upload(device, SHARD)]}
-    next(gateway.data_dir.glob(f"shards/{device.name}.*")).unlink()
-    assert_problem(device.post("/sample", json=asked), 422, "not here")
-    assert device.post("/shards/missing", json=asked).json() == asked
-
-
 def test_metrics_count_jobs_and_requests_and_name_no_device(http, device):
     device.post("/sample", json=ROWS | {"seed": 1})
     before = metrics(http)

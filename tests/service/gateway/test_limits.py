@@ -78,7 +78,7 @@ def test_json_that_would_swell_in_memory_is_refused(device):
 
 def test_a_device_past_its_quota_is_told_what_to_do(device):
     upload(device, npy(zeros(100_000, 50)))
-    assert_problem(device.post("/shards", content=npy(zeros(100_001, 50))), 507, "quota")
+    assert_problem(device.post("/shards", content=npy(zeros(100_001, 50))), 507, "quota of ")
 
 
 def test_a_backlog_is_refused_for_that_device_alone(strict, device):
@@ -126,7 +126,7 @@ def test_what_goes_unused_is_deleted_without_being_asked(strict, device):
 def test_the_metrics_token_opens_the_metrics_and_nothing_else(strict):
     with authorised(strict) as http:
         http.headers["Authorization"] = "Bearer scraper"
-        assert (http.get("/metrics").status_code, http.get("/jobs").status_code) == (200, 401)
+        assert (http.get("/metrics").status_code, http.get("/jobs").status_code) == (200, 403)
 
 
 def test_a_misspelt_setting_is_noticed_but_those_of_the_other_commands_are_not(monkeypatch):

@@ -125,11 +125,20 @@ local function remove_job(ref)
     call('DEL', key('job', ref), key('keys', ref))
 end
 
+-- Each device counts its own jobs, or its pages would show how busy the others are.
+local function list_as_newest(ref, device)
+    call('ZADD', key('jobs', device), call('HINCRBY', key('device', device), 'submissions', 1), ref)
+end
+
 local function add_record(ref, id, device, rows)
     set(ref, 'id', id, 'device', device, 'rows', rows, 'created_at', now)
-    -- Each device counts its own jobs, or its pages would show how busy the others are.
-    call('ZADD', key('jobs', device), call('HINCRBY', key('device', device), 'submissions', 1), ref)
+    list_as_newest(ref, device)
     charge(device, 0, 1)
+end
+
+-- The shards of its latest job stand for a device that has offered none.
+local function note_sampled(a)
+    if a.sampled then call('HSET', key('device', a.device), 'sampled', a.sampled) end
 end
 
 local function replay(a)
@@ -159,8 +168,13 @@ function steps.reuse_job(a)
     for ref in pairs(records_of(id)) do
         if not field(ref, 'id') then return false end
     end
-    for ref in pairs(records_of(id)) do call('ZADD', key('used', 'jobs'), now, ref) end
+    for ref, device in pairs(records_of(id)) do
+        call('ZADD', key('used', 'jobs'), now, ref)
+        -- A device takes its newest part for the one that the admin last asked for.
+        if ref ~= id then list_as_newest(ref, device) end
+    end
     remember_key(id, a)
+    note_sampled(a)
     count('reused', 1)
     return id
 end
@@ -193,6 +207,7 @@ function steps.submit_job(a)
     set(a.id, 'spec', a.spec, 'pins', cjson.encode(a.pins), 'parts', cjson.encode(parts), 'attempts', 0,
         'work', a.work, 'memory_bytes', a.memory_bytes, 'timeout_s', a.timeout_s)
     remember_key(a.id, a)
+    note_sampled(a)
     call('HINCRBY', key('device', a.device), 'waiting_jobs', 1)
     call('ZADD', key('jobs'), count('submitted', 1), a.id)
     enqueue(a.id)

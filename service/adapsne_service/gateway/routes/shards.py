@@ -13,7 +13,8 @@ from adapsne_service.gateway.admission import keep_shard
 from adapsne_service.gateway.assembly import assemble_shard, digests_of
 from adapsne_service.gateway.bodies import SHARD_CONTENT, Body, documented_body, json_content, read_json
 from adapsne_service.gateway.context import ThisGateway
-from adapsne_service.gateway.problems import MissingShardsError, absent_as
+from adapsne_service.gateway.problems import absent_as
+from adapsne_worker.shard_files import MissingShardsError
 
 SHARD_LIST_BODY = documented_body(json_content(ShardList, {"shards": ["0" * 64]}))
 RECIPE_BODY = documented_body(json_content(Recipe, {"id": "0" * 64, "shards": ["1" * 64], "runs": [[0, 0, 10]]}))
@@ -67,7 +68,7 @@ async def release_shards(request: Request, gateway: ThisGateway, caller: Caller)
 
 @router.put("/offered", status_code=204, openapi_extra=SHARD_LIST_BODY)
 async def offer_shards(request: Request, gateway: ThisGateway, caller: Caller) -> None:
-    """Name the shards that stand for this device in fleet jobs. Until it does, all that it holds do."""
+    """Name the shards that stand for this device in fleet jobs. Until it does, those of its latest job do."""
     offered = await read_json(request, gateway, ShardList)
     if missing := await to_thread.run_sync(gateway.shards.missing, caller.device, offered.shards):
         raise MissingShardsError(missing)
