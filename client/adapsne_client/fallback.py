@@ -45,6 +45,7 @@ def pick_at_random(rows: Rows, options: SampleOptions, reason: str) -> FallbackR
         indices=picks[rank],
         represents=(shares + (turns < spare))[rank].tolist(),
         rows=int(sizes.sum()),
+        given_rows=len(rows),
         classes=[
             ClassReport(
                 label=label, rows=size, distinct_rows=size, suspect_rows=0, exemplars=kept, coverage=None, maps=[]

@@ -128,4 +128,5 @@ class Jobs:
 
 
 def _path(job: Job | str) -> str:
-    return f"/jobs/{path_segment(job.id if isinstance(job, Job) else job)}"
+    # An ID that was kept in a file comes back with its newline.
+    return f"/jobs/{path_segment(job.id if isinstance(job, Job) else job.strip() if isinstance(job, str) else job)}"

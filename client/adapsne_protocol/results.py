@@ -117,6 +117,8 @@ class Selection(Record):
     method: Method
     rows: int
     """Rows that could be picked: all but the excluded and the seen."""
+    given_rows: int | None = None
+    """All the rows among which `indices` count. Version 0.1 did not record it."""
     classes: list[ClassReport]
     near_copies: list[Burst]
     """The largest first."""

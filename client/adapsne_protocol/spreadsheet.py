@@ -3,7 +3,7 @@
 import re
 
 # Apostrophes that are there already count, so that `from_cell` can tell them from the one that was added.
-FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r\n])"
+FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 PLAIN_NUMBER = r"\s*[+-](?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?\s*"
 
 

@@ -9,8 +9,10 @@ import pytest
 from PIL import Image
 from safetensors.numpy import save_file
 
+import adapsne
 from adapsne_client import InvalidInputError, OutputError, write_exemplars
 from adapsne_client.reading import as_rows
+from adapsne_protocol.options import SampleOptions
 
 FRAME = pd.DataFrame(
     {
@@ -21,6 +23,7 @@ FRAME = pd.DataFrame(
     }
 )
 NAMED = {"id_column": "name", "label_column": "kind"}
+WINDOWS = {"window": 8, "hop": 3}
 PIXELS = np.arange(60, dtype=np.uint8).reshape(5, 3, 4)
 
 
@@ -30,7 +33,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def picks(*indices, ids=None):
-    return SimpleNamespace(indices=np.array(indices), exemplar_ids=ids or list(indices))
+    return SimpleNamespace(indices=np.array(indices), exemplar_ids=ids or list(indices), given_rows=None)
 
 
 def contents(rows, positions=slice(None)):
@@ -185,7 +188,39 @@ def test_only_a_list_of_ids_is_replaced_unasked(tmp_path, name, content, replace
     assert ((tmp_path / name).read_bytes() != content) == replaced
 
 
-@pytest.mark.parametrize(("ids", "warned"), [([0, 16, 8], True), ([0, 2, 1], False), ([5, 16, 9], False)])
-def test_windows_written_without_their_window_are_pointed_out(caplog, ids, warned):
-    write_exemplars(picks(0, 2, 1, ids=ids), "kept.npy", np.zeros((24, 2)))
-    assert ("same window" in caplog.text) == warned
+@pytest.mark.parametrize("name", ["rows.csv", "rows.npz"])
+def test_data_that_changed_is_matched_by_id_or_refused(name):
+    frame = pd.DataFrame({"name": np.arange(40) + 1, "x": np.random.default_rng(0).normal(size=40)})
+    options = {"id_column": "name"} if name.endswith("csv") else {}
+
+    def save(rows):
+        rows.to_csv(name, index=False) if options else np.savez(name, features=rows[["x"]], ids=rows["name"])
+
+    save(frame)
+    result = adapsne.sample_rows(as_rows(name, **options), SampleOptions(count=5))
+    save(frame[::-1])
+    write_exemplars(result, f"kept.{name}", name, **options)
+    assert as_rows(f"kept.{name}", **options).ids.tolist() == result.exemplar_ids
+
+    save(frame.drop(index=result.indices[2]))
+    with pytest.raises(InvalidInputError, match=f"no row has these exemplars' IDs.*: {result.exemplar_ids[2]}$"):
+        write_exemplars(result, f"other.{name}", name, **options)
+
+
+def test_positions_are_not_taken_for_the_ids_of_a_column():
+    with pytest.raises(InvalidInputError, match="may be only positions"):
+        write_exemplars(picks(1, 2), "kept.csv", pd.DataFrame({"n": [1, 2, 3], "x": [5, 6, 8]}), id_column="n")
+
+
+@pytest.mark.parametrize("output", ["kept.npy", "kept.csv"])
+@pytest.mark.parametrize(
+    ("sampled", "written", "rows", "fits"),
+    [({}, {}, 40, True), ({}, {}, 39, False), ({}, {}, 41, False), (WINDOWS, {}, 40, False)]
+    + [(WINDOWS, WINDOWS, rows, rows in (38, 40)) for rows in (37, 38, 40, 41)],
+)
+def test_positions_are_trusted_only_in_data_of_the_sampled_length(output, sampled, written, rows, fits):
+    log = np.random.default_rng(0).normal(size=(41, 2))
+    result = adapsne.sample_rows(as_rows(log[:40], **sampled), SampleOptions(count=2, exclude=[0]))
+    data = log[:rows] if output == "kept.npy" else pd.DataFrame(log[:rows], columns=["x", "y"])
+    with nullcontext() if fits else pytest.raises(InvalidInputError, match="not what was sampled"):
+        write_exemplars(result, output, data, **written)

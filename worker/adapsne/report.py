@@ -54,6 +54,7 @@ def build_sample(outcome: Outcome, cover: Cover, space: Space, evaluation: Evalu
         represents=cover.represents.tolist(),
         method=run.options.method,
         rows=int((~table.seen).sum()),
+        given_rows=len(table.given),
         classes=classes,
         near_copies=_bursts(screening),
         suspect_labels=_suspect_labels(screening),

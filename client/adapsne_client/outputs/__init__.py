@@ -9,7 +9,7 @@ from adapsne_client.extras import needing
 from adapsne_client.outputs.drafts import drafting
 from adapsne_client.outputs.ids import ID_SUFFIXES, check_lines, holds_ids, write_ids
 from adapsne_client.outputs.images import check_folder, copy_images
-from adapsne_client.outputs.positions import chosen_positions
+from adapsne_client.outputs.positions import choose
 from adapsne_client.reading.arrays import ARRAY_SUFFIXES
 from adapsne_client.reading.options import ReadArguments, parse_read_options
 from adapsne_client.reading.sources import TABLE_SUFFIXES, is_table, open_arrays, open_table, path_of, reading_from
@@ -32,7 +32,8 @@ def write_exemplars(
     """Write the exemplars, best first. The suffix says how, and the destination appears whole or not at all.
 
     A .txt or .json file gets the IDs. A table or array file gets the chosen rows of `data`, and a folder its chosen
-    images. `data` and `options` are those that were sampled. Without `overwrite`, only a list of IDs is replaced.
+    images. `data` and `options` are those that were sampled, though data with IDs may have changed since. Without
+    `overwrite`, only a list of IDs is replaced.
     """
     path, parsed = Path(destination).expanduser(), parse_read_options(options)
     check_destination(path, data, ids=result.exemplar_ids, overwrite=overwrite)
@@ -43,13 +44,16 @@ def write_exemplars(
         elif suffix in ROW_SUFFIXES:
             table = open_table(data, parsed)
             from adapsne_client.outputs.tables import write_table
+            from adapsne_client.reading.tables.rows import read_ids
 
-            text_ids = parsed.id_column if any(isinstance(row_id, str) for row_id in result.exemplar_ids[:1]) else None
-            write_table(draft, table, chosen_positions(result, parsed), text_ids)
+            ids = read_ids(table, parsed.id_column) if parsed.id_column else None
+            text_ids = parsed.id_column if ids is not None and ids.dtype.kind == "T" else None
+            write_table(draft, table, choose(result, parsed, ids), text_ids)
         elif suffix in ARRAY_SUFFIXES:
             from adapsne_client.outputs.arrays import write_arrays
 
-            write_arrays(draft, open_arrays(data), chosen_positions(result, parsed))
+            arrays = open_arrays(data)
+            write_arrays(draft, arrays, choose(result, parsed, arrays.rows.ids))
         elif source:
             copy_images(draft, source, result.exemplar_ids)
 

@@ -4,16 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from adapsne_client.outputs.positions import check_reach
+from adapsne_client.outputs.positions import Choice
 from adapsne_client.reading.arrays import Arrays
 from adapsne_protocol.rows import UNLABELLED
 
 
-def write_arrays(path: Path, arrays: Arrays, positions: NDArray[np.int64]) -> None:
-    rows = arrays.rows
-    check_reach(positions, len(rows))
+def write_arrays(path: Path, arrays: Arrays, choice: Choice) -> None:
+    rows, positions = arrays.rows, choice.positions
+    choice.check_length(len(rows))
     chosen: dict[str, Any] = {"features": rows.features[positions].reshape(-1, *arrays.shape[1:])}
     if rows.labels:
         codes, names = rows.labels.codes[positions], rows.labels.names

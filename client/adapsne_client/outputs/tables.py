@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
-from adapsne_client.outputs.positions import check_reach
+from adapsne_client.outputs.positions import Choice
 from adapsne_client.reading.tables.plan import find_column
 from adapsne_client.reading.tables.table import Dialect, Record, Table, as_text, from_records
 from adapsne_client.reading.tables.values import plain, to_texts, typed
@@ -22,17 +21,17 @@ from adapsne_protocol.spreadsheet import from_cell, to_cell
 log = logging.getLogger(__name__)
 
 
-def write_table(path: Path, table: Table, positions: NDArray[np.int64], text_ids: str | None) -> None:
+def write_table(path: Path, table: Table, choice: Choice, text_ids: str | None) -> None:
     """`text_ids` names the column of IDs, if they are text. The chosen ones alone may look like numbers."""
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
-        _write_delimited(path, _chosen_rows(table, positions), table.dialect)
+        _write_delimited(path, _chosen_rows(table, choice), table.dialect)
     elif suffix == ".parquet":
-        pq.write_table(_typed_rows(table, positions, text_ids), path)
+        pq.write_table(_typed_rows(table, choice, text_ids), path)
     elif table.records:
-        _write_lines(path, _chosen_records(table.records(), positions))
+        _write_lines(path, _chosen_records(table.records(), choice))
     else:
-        _write_lines(path, _typed_rows(table, positions, text_ids).to_pylist())
+        _write_lines(path, _typed_rows(table, choice, text_ids).to_pylist())
 
 
 def _write_lines(path: Path, records: Iterable[Record]) -> None:
@@ -46,31 +45,31 @@ def _for_json(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _chosen_rows(table: Table, positions: NDArray[np.int64]) -> pa.Table:
+def _chosen_rows(table: Table, choice: Choice) -> pa.Table:
     if table.records:
-        return from_records(_chosen_records(table.records(), positions))
-    wanted, order = np.unique(positions, return_inverse=True)
+        return from_records(_chosen_records(table.records(), choice))
+    wanted, order = np.unique(choice.positions, return_inverse=True)
     parts, start = [], 0
     for batch in table.batches():
         inside = wanted[slice(*np.searchsorted(wanted, [start, start + len(batch)]))]
         columns = [plain(column) if pa.types.is_string_view(column.type) else column for column in batch.columns]
         parts.append(pa.table(columns, batch.column_names).take(inside - start))
         start += len(batch)
-    check_reach(positions, start)
+    choice.check_length(start)
     return pa.concat_tables(parts).take(order).replace_schema_metadata(batch.schema.metadata)
 
 
-def _chosen_records(records: Iterable[Record], positions: NDArray[np.int64]) -> list[Record]:
-    wanted, found, rows = set(positions.tolist()), {}, 0
+def _chosen_records(records: Iterable[Record], choice: Choice) -> list[Record]:
+    wanted, found, rows = set(choice.positions.tolist()), {}, 0
     for rows, record in enumerate(records, 1):
         if rows - 1 in wanted:
             found[rows - 1] = record
-    check_reach(positions, rows)
-    return [found[position] for position in positions.tolist()]
+    choice.check_length(rows)
+    return [found[position] for position in choice.positions.tolist()]
 
 
-def _typed_rows(table: Table, positions: NDArray[np.int64], text_ids: str | None) -> pa.Table:
-    rows, dialect = _chosen_rows(table, positions), table.dialect
+def _typed_rows(table: Table, choice: Choice, text_ids: str | None) -> pa.Table:
+    rows, dialect = _chosen_rows(table, choice), table.dialect
     if not dialect:
         return rows
     columns = {name: typed(plain(rows[name]), dialect, fractions=True) for name in rows.column_names}

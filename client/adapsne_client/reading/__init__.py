@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -15,7 +16,7 @@ from adapsne_client.features.tensors import to_numpy
 from adapsne_client.progress import Listener
 from adapsne_client.reading.options import ReadArguments, parse_read_options
 from adapsne_client.reading.sources import read_source, reading_from
-from adapsne_protocol.errors import InvalidInputError, printable
+from adapsne_protocol.errors import InvalidInputError, listing, printable
 from adapsne_protocol.outline import join_outlines
 from adapsne_protocol.rows import Rows, check_ids, check_labels
 
@@ -54,7 +55,17 @@ def as_rows(
             rows = replace(rows, ids=check_ids(to_numpy(ids), len(rows)))
         if parsed.window:
             rows = window_rows(rows, parsed.window, parsed.hop or parsed.window, progress)
+    if rows.labels:
+        _point_out_spellings(rows.labels.names)
     return rows
+
+
+def _point_out_spellings(names: Sequence[int | str]) -> None:
+    """They are not merged, since 'a' and 'A' can be two classes."""
+    texts = [name for name in names if isinstance(name, str) and len(name) > 1]
+    spellings = Counter(map(str.casefold, texts))
+    if alike := sorted((name for name in texts if spellings[name.casefold()] > 1), key=str.casefold):
+        log.warning("These labels differ only in letter case, and each is a class of its own: %s.", listing(alike))
 
 
 def _own_columns(data: Any, *given: Any) -> list[str]:

@@ -58,7 +58,7 @@ def _image_names(folder: Path) -> list[str]:
     if unfit := [name for name in images if name != name.encode(errors="replace").decode()]:
         raise InvalidInputError(f"these names are not valid Unicode, so they cannot be IDs: {listing(unfit)}")
     if others:
-        log.warning("Not using files that are no images: %s.", listing(others))
+        log.warning("Not using %s. Only these files are read: %s.", listing(others), " ".join(IMAGE_SUFFIXES))
     return images
 
 

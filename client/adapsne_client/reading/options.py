@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -34,6 +34,8 @@ class ReadOptions(BaseModel):
     """Whether a CSV file's first row names the columns. By default the file decides."""
     encoding: str = "utf-8"
     """A CSV file's character encoding, such as cp1252 or utf-16."""
+    decimal: Literal[".", ","] | None = None
+    """A CSV file's decimal mark. Once it is named, the other mark may stand between thousands."""
     window: int | None = Field(default=None, ge=4)
     """Read the data as a sensor log, and pick windows of this many readings."""
     hop: int | None = Field(default=None, ge=1)
@@ -83,6 +85,7 @@ class ReadArguments(TypedDict, total=False):
     fill_missing: bool
     header: bool | None
     encoding: str
+    decimal: Literal[".", ","] | None
     window: int | None
     hop: int | None
     image_size: int | None

@@ -51,8 +51,8 @@ def _positions_in(dataset: object, picks: Picks, ids: Any, limit: int | None, *,
         raise InvalidInputError("the data set needs a length and rows by position: filter a stream by exemplar_ids")
     if ids is not None and len(ids) != len(dataset):
         raise InvalidInputError(f"the data set has {len(dataset):,} rows, but there are {len(ids):,} ids")
-    # Only a shorter data set is sure to be wrong, since `rows` leaves out the excluded and the seen.
-    if ids is None and isinstance(picks, Selection) and len(dataset) < max(picks.rows, picks.indices.max() + 1):
+    # Only a shorter data set is sure to be wrong, since its first rows alone may have been sampled.
+    if ids is None and isinstance(picks, Selection) and len(dataset) < (picks.given_rows or picks.indices.max() + 1):
         raise InvalidInputError(
             f"the data set has {len(dataset):,} rows, fewer than were sampled: pass the same data, or match it by ID"
         )

@@ -11,7 +11,7 @@ from adapsne_client.reading.options import ReadOptions
 from adapsne_service.cli.flags import as_flags, flag
 from adapsne_service.cli.sample_options import Command
 
-METAVARS = {"label_column": "NAME", "id_column": "NAME", "encoding": "NAME", "encoder": "MODEL"}
+METAVARS = {"label_column": "NAME", "id_column": "NAME", "encoding": "NAME", "decimal": "MARK", "encoder": "MODEL"}
 
 
 def read_options(command: Command) -> Command:

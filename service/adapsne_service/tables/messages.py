@@ -33,6 +33,8 @@ class TableOptions(TableLayout):
     """Columns not to use as features."""
     fill_missing: bool = False
     """Put its column's median in place of a missing number."""
+    decimal: Literal[".", ","] | None = None
+    """A CSV file's decimal mark. Once it is named, the other mark may stand between thousands."""
 
 
 class Task(Message):

@@ -49,6 +49,7 @@ class JobView:
             "page_records": PAGE_RECORDS,
             "copy_rows": sum(len(burst.copy_ids) for burst in result.near_copies),
             "labelled": any(report.label is not None for report in result.classes),
+            "ids_are_positions": result.exemplar_ids == result.indices.tolist(),
             "has_maps": has_maps,
         }
 

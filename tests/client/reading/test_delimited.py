@@ -45,6 +45,9 @@ FORMS = {
     "empty rows": text([[], HEADER, [""] * 5, *RECORDS[:9], [], ["  "], [" "] * 5, ["", ""], *RECORDS[9:], [""] * 5]),
     "title": text([["Readings, March"], [], ["Site", "north"], HEADER, *RECORDS]),
     "padded title": "\ufeff" + text([["Readings", *[""] * 4], [""] * 5, HEADER, *RECORDS], lineterminator="\r\n"),
+    "padded notes": text([["Pump", *[""] * 4], ["Date:", "2024-03-01", "", "", ""], [""] * 5, HEADER, *RECORDS]),
+    "units": text([HEADER, ["", "°C", "1/min", "m/s2", ""], *RECORDS]),
+    "two files joined": "\ufeff" + text([HEADER, *RECORDS[:9]]) + "\ufeff" + text([HEADER, *RECORDS[9:]]),
     "title of two lines": text([["Readings\nMarch"], HEADER, *RECORDS]),
     "header of two lines": text([["name", "a", "b", "c", "kind", "some\nnotes"], *([*r, ""] for r in RECORDS)]),
     "header as a comment": "# " + text(),
@@ -96,6 +99,11 @@ def test_columns_without_a_header_count_from_one(saved, caplog):
         ("1.5e+00 2.0e+00\n3.0e+00   4.0e+00", {}, [[1.5, 2], [3, 4]]),
         ('x,on\n"[1, 2]",True\n"[3, 4]",FALSE', {}, [[1, 2, 1], [3, 4, 0]]),
         ("x,x\n+1,.5\n-2,5.", {}, [[1, 0.5], [-2, 5]]),
+        ("x;y\n16.490;1.234.567,5\n817;0,5", {"decimal": ","}, [[16490, 1234567.5], [817, 0.5]]),
+        ("x;y\n16.490;1,234.5\n817;2", {"decimal": "."}, [[16.49, 1234.5], [817, 2]]),
+        ("x;y\n16.490;0.125\n817;2", {}, [[16.49, 0.125], [817, 2]]),
+        ("x,y,\n1,2,a\n3,4,b", {}, [[1, 2], [3, 4]]),
+        ("x,y\n1,#DIV/0!\n2,4", {"fill_missing": True}, [[1, 4], [2, 4]]),
         ("x\n1\n\n2", {}, [[1], [2]]),
         ("x,y\n1,NA\n2,4\n,6", {"fill_missing": True}, [[1, 5], [2, 4], [1.5, 6]]),
     ],
@@ -110,6 +118,7 @@ def test_numbers_as_people_write_them(saved, content, options, features):
         (["1", "-2", "30"], [-2, 1, 30], [1, -2, 30]),
         (["1", "007", "2"], ["007", "1", "2"], ["1", "007", "2"]),
         (["1.0", "NaN", "2.0"], [1, 2], ["1.0", "NaN", "2.0"]),
+        (["good", "#N/A", "NA"], ["NA", "good"], ["good", "#N/A", "NA"]),
         (["None", "é/1.jpg", "'=1+1"], ["=1+1", "None", "é/1.jpg"], ["None", "é/1.jpg", "=1+1"]),
         ([str(2**63 - 1), "0", "1"], [0, 1, 2**63 - 1], [2**63 - 1, 0, 1]),
     ],
@@ -131,7 +140,9 @@ def test_labels_and_ids_are_numbers_only_if_nothing_is_lost(saved, values, label
         ('a,b\n1,"x\n2,"y"\n', "a quote on line 2"),
         ('a,b\n1,x\n2,"y\n3,z\n', "a quote on line 3"),
         ("heat\n1,5\n2,5\n", "line 1 has 1 values, but the rows below it have 2"),
-        ("a,b\nkg,m\n1,2\n3,4\n", "column 'a' holds numbers, but also 'kg'"),
+        ("a,b\nERR,1\n1,2\n3,4\n", "column 'a' holds numbers, but also 'ERR' in row 0"),
+        ("a,b\n5 kg,2 m\n1,2\n3,4\n", "column 'a' holds numbers, but also '5 kg' in row 0"),
+        ("a;b\n1;817\n2;16.490\n", "but also '16.490' in row 1 (the first row is 0). Name the file's decimal mark"),
         ('a,b\n1,"1,234"\n2,"5,678"\n', "column 'b' holds numbers, but also '1,234'"),
         ("a;b\n1,5;1.234,5\n2,5;2,5\n", "column 'b' holds numbers, but also '1.234,5'"),
         ("a;b\n1,5;1\xa0234,5\n2,5;5\u202f678,5\n", "column 'b' holds numbers, but also '1\\xa0234,5'"),
@@ -146,6 +157,22 @@ def test_labels_and_ids_are_numbers_only_if_nothing_is_lost(saved, values, label
 def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(InvalidInputError, match=f"rows.csv: .*{re.escape(cause)}"):
         as_rows(saved("rows.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("content", "notice"),
+    [
+        ("a;b\n1;16.490\n2;3.125\n", "Reading '16.490' as a fraction. If the point stands between thousands"),
+        (
+            "x,label\n1,good\n2,Good\n3,poor",
+            "differ only in letter case, and each is a class of its own: 'Good', 'good'.",
+        ),
+        ("text,intent\n" + "what is due,pay\nwho is it,ask\n" * 9, "pass label_column='intent'"),
+    ],
+)
+def test_a_reading_that_may_not_be_meant_is_pointed_out(saved, caplog, content, notice):
+    as_rows(saved("rows.csv", content))
+    assert notice in caplog.text
 
 
 @pytest.mark.parametrize("block_bytes", [len("a,1\n") * 6, 1 << 20])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,7 +28,7 @@ Batch = dict[str, pa.Array]
 def number_rows(
     batches: Iterable[Batch], columns: list[Column], dialect: Dialect | None, options: ReadOptions, meter: Meter
 ) -> Rows:
-    samples = [_convert(column, column.sample, dialect) for column in columns]
+    samples = [_convert(column, column.sample, dialect, 0) for column in columns]
     # A later row may hold a fraction or a gap, even if the first rows are all whole.
     dtype = np.float32 if all(sample.dtype.itemsize <= 2 or sample.dtype == "f" for sample in samples) else np.float64
     fillers = [_medians(sample) if options.fill_missing else None for sample in samples]
@@ -36,7 +37,7 @@ def number_rows(
         start, batch = numbered
         parts = []
         for column, sample, filler in zip(columns, samples, fillers, strict=True):
-            part = _convert(column, batch[column.name], dialect)
+            part = _convert(column, batch[column.name], dialect, start)
             if part.shape[1] != sample.shape[1]:
                 raise InvalidInputError(f"the vectors in column {column.name!r} differ in length")
             parts.append(_finite(part if filler is None else np.where(np.isnan(part), filler, part), column, start))
@@ -54,24 +55,30 @@ def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
         start += len(next(iter(batch.values())))
 
 
-def _convert(column: Column, values: pa.Array, dialect: Dialect | None) -> NDArray[Any]:
+def _convert(column: Column, values: pa.Array, dialect: Dialect | None, start: int) -> NDArray[Any]:
     """(rows, width)."""
     if column.kind is Kind.CATEGORY:
         coded = trimmed(values).dictionary_encode()
         return category_flags(to_texts(coded.dictionary, dialect)).take(np.asarray(coded.indices), axis=0)
-    with _naming(column):
+    with _naming(column, dialect, start):
         return to_vectors(values, None) if column.kind is Kind.VECTOR else to_numbers(values, dialect)[:, None]
 
 
 @contextmanager
-def _naming(column: Column) -> Iterator[None]:
+def _naming(column: Column, dialect: Dialect | None, start: int) -> Iterator[None]:
     try:
         yield
     except StrayValueError as error:
-        rule = "all of one length" if column.kind is Kind.VECTOR else "with no unit or thousands separator"
+        value, position = error.args
+        place = f" in row {start + position:,} (the first row is 0)"
+        advice = "Write them with no unit or thousands separator"
+        if column.kind is Kind.VECTOR:
+            place, advice = "", "Write them all of one length"
+        elif dialect and not dialect.groups_digits and re.fullmatch(r"[-+]?\d+([.,]\d+)+", value):
+            advice = "Name the file's decimal mark, with decimal=',' or decimal='.'"
         raise InvalidInputError(
-            f"column {column.name!r} holds {column.kind}, but also {listing(error.args)}. "
-            f"Write them {rule}, or pass ignore_columns={column.name!r}"
+            f"column {column.name!r} holds {column.kind}, but also {listing([value])}{place}. "
+            f"{advice}, or pass ignore_columns={column.name!r}"
         ) from None
 
 

@@ -42,7 +42,7 @@ def make_plan(sample: pa.Table, dialect: Dialect | None, options: ReadOptions, *
     features = _as_asked(columns) if wanted else _choose([column for column in columns if not column.doubt], options)
     _tell(columns, features)
     if labelled and not (label_column or wanted):
-        _point_out_classes(features, dialect)
+        _point_out_classes(features, [column for column in columns if not column.doubt], dialect)
     kinds = {column.kind for column in features}
     if kinds & {Kind.IMAGE, Kind.IMAGE_PATH}:
         return Plan("images", features, label_column, id_column)
@@ -153,11 +153,12 @@ def _tell(columns: list[Column], features: list[Column]) -> None:
         log.warning("Left out: %s. To choose, pass columns=NAME or ignore_columns=NAME.", left_out)
 
 
-def _point_out_classes(features: list[Column], dialect: Dialect | None) -> None:
+def _point_out_classes(features: list[Column], usable: list[Column], dialect: Dialect | None) -> None:
     """Labels go by many names, but nearly always stand last or first."""
-    named = [column for column in features if any(word in _folded(column.name) for word in LABEL_NAMES)]
-    for column in [*named, features[-1], features[0]] if len(features) > 1 else []:
+    named = [column for column in usable if any(word in _folded(column.name) for word in LABEL_NAMES)]
+    for column in [*named, usable[-1], usable[0]] if len(usable) > 1 else []:
         if may_be_classes(column.kind, column.sample, dialect):
-            advice = "There are no labels, and column %r is a feature. If it holds the classes, pass label_column=%r."
-            log.warning(advice, column.name, column.name)
+            use = "a feature" if any(column is feature for feature in features) else "left out"
+            advice = "There are no labels, and column %r is %s. If it holds the classes, pass label_column=%r."
+            log.warning(advice, column.name, use, column.name)
             return

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from adapsne_client.features.batches import Meter
@@ -17,9 +18,9 @@ from adapsne_client.reading.featurisers import by_row, image_rows, text_rows
 from adapsne_client.reading.options import ReadOptions
 from adapsne_client.reading.tables.kinds import is_image
 from adapsne_client.reading.tables.numbers import Batch, number_rows
-from adapsne_client.reading.tables.plan import Plan, make_plan
+from adapsne_client.reading.tables.plan import Plan, find_column, make_plan
 from adapsne_client.reading.tables.table import Dialect, Table, from_records, unique_names
-from adapsne_client.reading.tables.values import plain, to_texts, typed
+from adapsne_client.reading.tables.values import SPREADSHEET_ERRORS, plain, to_texts, trimmed, typed
 from adapsne_protocol.errors import InvalidInputError, listing
 from adapsne_protocol.rows import Labels, Rows, check_ids, check_labels, is_missing
 
@@ -36,7 +37,7 @@ def read_table(table: Table, options: ReadOptions, progress: Listener | bool | N
     head = _head(rest)
     sample = _joined(head)[:SAMPLE_ROWS]
     plan = make_plan(sample, table.dialect, options, labelled=labelled)
-    csv_options = ("header", "encoding") if table.dialect else ()
+    csv_options = ("header", "encoding", "decimal") if table.dialect else ()
     options.refuse_all_but(
         *COLUMN_OPTIONS, *csv_options, *OPTIONS_BY_CONTENT[plan.reads], data=f"a table of {plan.reads}"
     )
@@ -60,6 +61,11 @@ def read_table(table: Table, options: ReadOptions, progress: Listener | bool | N
     return replace(
         rows, labels=_labels(labels, table.dialect) if labels else None, ids=_ids(ids, table.dialect) if ids else None
     )
+
+
+def read_ids(table: Table, id_column: str) -> NDArray[Any]:
+    batches = map(flattened, table.batches())
+    return _ids([plain(batch[find_column(id_column, batch.column_names)]) for batch in batches], table.dialect)
 
 
 def flattened(batch: pa.Table) -> pa.Table:
@@ -119,14 +125,17 @@ def _labels(parts: list[pa.DictionaryArray], dialect: Dialect | None) -> Labels:
     starts = accumulate(map(len, distinct), initial=0)
     places = np.concatenate([start + np.asarray(part.indices) for start, part in zip(starts, parts, strict=False)])
     if dialect:
-        distinct = [typed(pa.concat_arrays(distinct), dialect, fractions=True)]
+        cells = pa.concat_arrays(distinct)
+        # "NA" or "none" may be a class, but a failed formula is not.
+        cells = pc.if_else(pc.is_in(pc.utf8_lower(trimmed(cells)), pa.array(SPREADSHEET_ERRORS)), "", cells)
+        distinct = [typed(cells, dialect, fractions=True)]
     values = [value for part in distinct for value in part.to_pylist()]
     labels = check_labels(values, len(values))
     return replace(labels, codes=labels.codes[places])
 
 
 def _ids(parts: list[pa.Array], dialect: Dialect | None) -> NDArray[Any]:
-    if dialect:
+    if dialect and parts:
         parts = [typed(pa.concat_arrays(parts), dialect, fractions=False)]
     parts = [part.cast(pa.string()) if pa.types.is_temporal(part.type) else part for part in parts]
     ids = [value for part in parts for value in part.to_pylist()]

@@ -27,6 +27,8 @@ class Dialect:
     decimal_comma: bool
     bom: bool = False
     """Excel needs one to know UTF-8."""
+    groups_digits: bool = False
+    """Whether the mark that is not the decimal one may stand between thousands. Only the caller can tell."""
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,14 @@ from adapsne_protocol.spreadsheet import from_cell
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 INTEGER = r"0|-?[1-9]\d*"
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-")
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+MISSING = ("", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", *SPREADSHEET_ERRORS)
 # In a chat record, these say who speaks and not what is said.
 SPEAKER_KEYS = ("role", "from", "type")
 
 
 class StrayValueError(ValueError):
-    """Its argument is a value that does not belong in its column."""
+    """Its arguments are a value that does not belong in its column, and its position there."""
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -67,9 +68,13 @@ def to_numbers(column: pa.Array, dialect: Dialect | None) -> NDArray[Any]:
             return np.asarray(column.cast(pa.float64()))
     strings = pc.replace_substring(without_missing(trimmed(column)), "\N{MINUS SIGN}", "-")
     strings = pc.if_else(matches(strings, "true"), "1", pc.if_else(matches(strings, "false"), "0", strings))
+    if dialect and dialect.groups_digits:
+        mark = "." if decimal_comma else ","
+        grouped = matches(strings, rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d*)?")
+        strings = pc.if_else(grouped, pc.replace_substring(strings, mark, ""), strings)
     sound = matches(strings, NUMBER.replace(r"\.", "," if decimal_comma else r"\.") + "|[-+]?inf")
     if (stray := pc.index(sound, False).as_py()) >= 0:
-        raise StrayValueError(strings[stray].as_py())
+        raise StrayValueError(strings[stray].as_py(), stray)
     return np.asarray(pc.replace_substring(strings, ",", ".").cast(pa.float64()))
 
 
@@ -81,7 +86,7 @@ def to_vectors(column: pa.Array, dialect: Dialect | None) -> NDArray[Any]:
     while is_list(flat.type):
         lengths = pc.list_value_length(flat).fill_null(0)
         if (stray := pc.index(pc.equal(lengths, lengths[0]), False).as_py()) >= 0 or not lengths[0].as_py():
-            raise StrayValueError(flat[max(stray, 0)].as_py())
+            raise StrayValueError(flat[max(stray, 0)].as_py(), max(stray, 0))
         flat = flat.flatten()
     return to_numbers(flat, dialect).reshape(len(column), -1)
 

@@ -10,6 +10,7 @@ export const LABELS = {
   fill_missing: "Fill in missing numbers",
   header: "First row",
   encoding: "Encoding",
+  decimal: "Numbers",
   keep: "Keep, in percent",
   method: "Method",
   evaluate: "Score against random",
@@ -19,12 +20,17 @@ export const LABELS = {
 };
 const DELIMITED = ["csv", "tsv"];
 const LAYOUT = ["header", "encoding"];
-const READING = ["label_column", "id_column", "columns", "ignore_columns", "fill_missing", ...LAYOUT];
+const READING = ["label_column", "id_column", "columns", "ignore_columns", "fill_missing", "decimal", ...LAYOUT];
 const SAVINGS = ["epochs", "train_device", "train_model"];
 const HEADERS = [
   ["", "Automatic"],
   ["true", "Names the columns"],
   ["false", "Is data"],
+];
+const DECIMALS = [
+  ["", "Automatic"],
+  [".", "1,234.5"],
+  [",", "1.234,5"],
 ];
 
 const fields = (...controls) => h("div.fields", controls);
@@ -51,7 +57,11 @@ export class OptionsForm {
   constructor(kind) {
     const isTable = (this.isTable = choices.table_kind.includes(kind));
     const list = ([name, ticks]) => h("fieldset.ticks", h("legend", LABELS[name]), ticks);
-    const layout = [field("header", "select", {}, HEADERS.map(option)), select("encoding", choices.encoding)];
+    const layout = [
+      field("header", "select", {}, HEADERS.map(option)),
+      select("encoding", choices.encoding),
+      field("decimal", "select", {}, DECIMALS.map(option)),
+    ];
     const onchange = ({ target }) => {
       if (LAYOUT.includes(target.name)) target.dispatchEvent(new Event("layout", { bubbles: true }));
       const isAsked = this.#given(SAVINGS).length > 0;

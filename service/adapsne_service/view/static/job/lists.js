@@ -5,6 +5,7 @@ import { paged, remoteList } from "./paging.js";
 
 const [ROWS_SHOWN, PICTURES_SHOWN] = [10, 40];
 const ID_COLUMN = ["ID", ({ id }) => (id === null ? h("em", "An earlier row") : userText(id)), ".id"];
+const POSITIONS = "Each ID is a position in the data, counted from 0. A title, header or empty row does not count.";
 
 const LISTS = {
   exemplars: {
@@ -36,7 +37,7 @@ const LISTS = {
 };
 
 export function lists(context) {
-  const { lengths, labelled } = context.overview;
+  const { lengths, labelled, ids_are_positions } = context.overview;
   const body = h("div");
   const names = Object.keys(LISTS).filter((name) => labelled || name !== "suspects");
   const buttons = names.map((name) =>
@@ -45,7 +46,7 @@ export function lists(context) {
       fill(body, listPanel(context, name));
     }),
   );
-  const element = card("Rows", tabs("List", buttons), body);
+  const element = card("Rows", tabs("List", buttons), body, ids_are_positions && h("p.note", POSITIONS));
   buttons[0].click();
   return element;
 }
