@@ -40,7 +40,7 @@ class MapWork:
     """In each generation of that search. Each has one mutant, and the other evaluations are of sparks."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, order=True)
 class AddedWork:
     """One step of a stage that the paper does not have. A stage may have many."""
 

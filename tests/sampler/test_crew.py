@@ -4,6 +4,7 @@ import io
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import adapsne
 from adapsne import SampleOptions, crew, pipeline
 from adapsne_protocol.rows import check_rows
+from adapsne_protocol.work import AddedWork, Work
 from tests.sampler.examples import blobs, flipped, with_bursts
 
 
@@ -62,7 +64,7 @@ def job(request):
 
 def whole(sample):
     maps = [(each.label, each.indices.tolist(), each.places.tolist(), each.cells.tolist()) for each in sample.maps]
-    return sample.model_dump(), maps, sample.work.maps, Counter(sample.work.added)
+    return sample.model_dump(), maps, sample.work
 
 
 def test_a_crew_shares_the_work_and_changes_nothing(job):
@@ -111,6 +113,12 @@ def test_a_job_with_a_time_limit_is_not_shared():
 )
 def test_only_long_jobs_are_worth_spreading(rows, method, worth):
     assert adapsne.is_worth_spreading(rows, SampleOptions(method=method)) == worth
+
+
+def test_a_piece_is_the_same_in_whatever_order_its_steps_were_counted():
+    steps = [AddedWork("matching", 5), AddedWork("matching", 500), AddedWork("ranking", 5)]
+    pieces = [crew.Piece([np.arange(3)], Work(0, 0, 0, added=list(order))) for order in permutations(steps)]
+    assert len({crew.Piece.joining([piece]).encode() for piece in pieces}) == 1
 
 
 def test_a_piece_cannot_carry_objects():

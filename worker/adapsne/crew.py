@@ -67,6 +67,7 @@ class Piece:
             outcomes.append(piece.arrays)
             work.maps += piece.work.maps
             work.added += piece.work.added
+        work.added.sort()  # threads count their steps in any order
         return cls([np.concatenate(arrays) for arrays in zip(*outcomes, strict=True)], work)
 
     def encode(self) -> bytes:

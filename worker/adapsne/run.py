@@ -118,6 +118,8 @@ def running(
         finally:
             run.ended.set()
             pool.shutdown(cancel_futures=True)
+    # The order of the steps decides how their price rounds.
+    work.added.sort()
 
 
 def _never_falling(callback: ProgressCallback) -> ProgressCallback:
