@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from adapsne_worker.ledger import key
-from adapsne_worker.outputs import RESULT
+from adapsne_worker.outputs import RESULT, pack_result
 from benchmarks.fleet.audit import check_clearing, check_orders, check_totals
 from benchmarks.fleet.box import ALL_PARTS, TARGETS, Box
 from benchmarks.fleet.chaos import Kill, draw_kills, run_waves, slow_restarts
@@ -63,7 +63,7 @@ def lose_job(parts, receipt):
 def change_result(parts, receipt):
     """What the device saw changes too, so that only the comparison with the sampler can tell."""
     receipt.job["result"] = {"exemplar_ids": [0]}
-    parts.store.write(parts.jobs.get(None, receipt.job["id"]).outputs + RESULT, b'{"exemplar_ids": [0]}')
+    parts.store.write(parts.jobs.get(None, receipt.job["id"]).outputs + RESULT, pack_result('{"exemplar_ids": [0]}'))
 
 
 def forget_key(parts, receipt):

@@ -11,7 +11,7 @@ from adapsne_worker.broker import Presence
 from adapsne_worker.formats import stamp_both
 from adapsne_worker.jobs import Submission
 from adapsne_worker.ledger import key
-from adapsne_worker.outputs import RESULT
+from adapsne_worker.outputs import RESULT, pack_result
 from adapsne_worker.spec import Holding
 from tests.stack import npy, spec_of
 
@@ -56,7 +56,7 @@ class Books(Gateway):
 
     def succeed(self, claim, complete=True):
         for folder in claim.outputs.values():
-            self.store.write(folder + RESULT, b"{}")
+            self.store.write(folder + RESULT, pack_result("{}"))
         return self.queue.succeed(claim, dict.fromkeys(claim.outputs, 2), complete=complete)
 
     def status(self, job_id, device=None):

@@ -9,8 +9,8 @@ from adapsne_protocol.errors import InvalidInputError
 from adapsne_protocol.results import Progress, SampleResult
 from adapsne_worker import attempt as attempt_module
 from adapsne_worker.attempt import Attempt
-from adapsne_worker.outputs import RESULT
-from adapsne_worker.store import StoreUnavailableError, read_whole
+from adapsne_worker.outputs import RESULT, read_result
+from adapsne_worker.store import StoreUnavailableError
 from tests.stack import npy, spec_of
 
 FEATURES = np.random.default_rng(0).normal(size=(60, 4))
@@ -35,7 +35,7 @@ def test_the_sampler_gets_the_seen_rows_and_threads_and_its_picks_are_stored_wit
     ending, _ = run(books, claim := claim_of(books))
     assert np.array_equal(sampler.call_args.kwargs["seen_rows"].features, FEATURES[40:])
     assert (sampler.call_args.kwargs["threads"], ending.complete) == (1, True)
-    stored = SampleResult.model_validate_json(read_whole(books.store, claim.outputs["camera"] + RESULT))
+    stored = SampleResult.model_validate_json(read_result(books.store, claim.outputs["camera"]))
     assert stored.exemplar_ids == adapsne.sample(FEATURES[:40], seen_features=FEATURES[40:], count=5).exemplar_ids
     assert stored.accelerator.energy_j > 0
 

@@ -21,7 +21,7 @@ from adapsne_worker.job_log import JobLog
 from adapsne_worker.jobs import Submission
 from adapsne_worker.ledger import RefusedError
 from adapsne_worker.loading import job_outline, naming_lost, outline_of
-from adapsne_worker.outputs import RESULT
+from adapsne_worker.outputs import LostResultError, read_result
 from adapsne_worker.shard_files import MissingShardsError
 from adapsne_worker.shards import ShardDraft
 from adapsne_worker.spec import Holding, JobSpec, digest
@@ -106,13 +106,14 @@ class Admission:
         )
 
     def _reuse(self, submission: Submission, spec: JobSpec) -> str | None:
-        """A job whose result has gone from the store makes way for a new one."""
+        """A job whose result is lost or damaged makes way for a new one."""
         jobs = self.gateway.jobs
         if job_id := jobs.reuse(submission, spec):
             with suppress(RefusedError):
                 devices = {self.device, *(holding.device for holding in spec.holdings)}
-                folders = filter(None, (jobs.get(device, job_id).outputs for device in devices))
-                if all(self.gateway.store.has(folder + RESULT) for folder in folders):
+                with suppress(LostResultError):
+                    for folder in filter(None, (jobs.get(device, job_id).outputs for device in devices)):
+                        read_result(self.gateway.store, folder)
                     return job_id
                 jobs.delete(self.device, job_id)
         return None

@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
 
 from anyio import to_thread
 from fastapi import HTTPException, Response
@@ -14,8 +14,7 @@ from adapsne_service.gateway.access import Identity, owner_of
 from adapsne_service.gateway.context import Gateway
 from adapsne_service.gateway.problems import absent_as
 from adapsne_worker.jobs import JobRecord
-from adapsne_worker.outputs import RESULT
-from adapsne_worker.store import read_whole
+from adapsne_worker.outputs import LostResultError, read_result
 
 
 async def find_job(gateway: Gateway, caller: Identity, job_id: str) -> JobRecord:
@@ -48,10 +47,17 @@ async def wait_for(gateway: Gateway, caller: Identity, job_id: str, wait_s: floa
     return latest
 
 
+@contextmanager
+def reading_outputs(job_id: str) -> Iterator[None]:
+    try:
+        yield
+    except (LostResultError, FileNotFoundError):
+        lost = f"the result of job {listing([job_id])} has been deleted or damaged"
+        raise HTTPException(404, f"{lost}: send the job again") from None
+
+
 async def job_reply(gateway: Gateway, job: JobRecord, status: int = 200) -> Response:
     document = job.model_dump_json(exclude={"result"}).encode()
-    try:
-        result = await to_thread.run_sync(read_whole, gateway.store, job.outputs + RESULT) if job.outputs else b"null"
-    except FileNotFoundError:
-        raise HTTPException(404, f"the result of job {listing([job.id])} has been deleted") from None
+    with reading_outputs(job.id):
+        result = await to_thread.run_sync(read_result, gateway.store, job.outputs) if job.outputs else b"null"
     return Response(b'%s,"result":%s}' % (document.removesuffix(b"}"), result), status, media_type="application/json")

@@ -1,12 +1,13 @@
 """A disk that loses or damages a stored file costs another upload or run, and never gives a wrong result."""
 
-import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from adapsne_client import Client
 from adapsne_protocol.jobs import MISSING_SHARDS
+from adapsne_worker.outputs import RESULT
 from tests.stack import assert_problem, new_device, npy, npz, upload
 
 FEATURES = np.random.default_rng(0).normal(size=(3000, 8))
@@ -28,12 +29,16 @@ def cut_short(path):
     path.write_bytes(path.read_bytes()[:-100])
 
 
+def empty(path):
+    path.write_bytes(b"")
+
+
 def harm_shards(gateway, device, harm):
     for path in gateway.data_dir.glob(f"shards/{device.name}.*"):
         harm(path)
 
 
-HARMS = pytest.mark.parametrize("harm", [flip_a_bit, cut_short, lambda path: path.unlink()], ids=["bit", "cut", "gone"])
+HARMS = pytest.mark.parametrize("harm", [flip_a_bit, cut_short, Path.unlink], ids=["bit", "cut", "gone"])
 
 
 @HARMS
@@ -79,12 +84,15 @@ def test_the_admin_hears_whose_shard_was_damaged(gateway, http, device):
     assert f"{device.name} must offer its rows again" in job["error"]["detail"]
 
 
+@pytest.mark.parametrize("harm", [flip_a_bit, cut_short, empty, Path.unlink])
 @pytest.mark.parametrize("is_fleet", [False, True])
-def test_a_job_whose_result_is_gone_runs_again(gateway, http, device, is_fleet):
+def test_a_harmed_result_is_never_served_and_its_job_runs_again(gateway, http, device, is_fleet, harm):
     shard_id = upload(device, npy(FEATURES))
     asker, asked = (http, {"devices": [device.name]}) if is_fleet else (device, {"shards": [shard_id]})
     first = asker.post("/sample", json=asked).json()
-    shutil.rmtree(next(gateway.data_dir.glob(f"results/{first['id']}.*.{device.name}")))
+    harm(next(gateway.data_dir.glob(f"results/{first['id']}.*.{device.name}/{RESULT}")))
+    for part in ("", "/ids/exemplars.json"):
+        assert_problem(device.get(f"/jobs/{first['id']}{part}"), 404, "deleted or damaged: send the job again")
     second = asker.post("/sample", json=asked).json()
     assert second["result"]["indices"] == first["result"]["indices"]
     assert device.get(f"/jobs/{second['id']}").json()["result"]["rows"] == len(FEATURES)

@@ -15,14 +15,14 @@ from adapsne_protocol.jobs import ADMIN_DEVICE
 from adapsne_protocol.results import SampleResult
 from adapsne_service.gateway.access import Caller
 from adapsne_service.gateway.context import ThisGateway
-from adapsne_service.gateway.following import find_job
+from adapsne_service.gateway.following import find_job, reading_outputs
 from adapsne_service.view.contents import gather_contents
 from adapsne_service.view.documents import Document, JobView, ListName
 from adapsne_service.view.downloads import FileKind, IdList, id_file
 from adapsne_service.view.report import render_report
 from adapsne_service.view.sheets import deal_into_sheets
 from adapsne_worker.detail import Detail, UnreadableDetailError
-from adapsne_worker.outputs import DETAIL, RESULT
+from adapsne_worker.outputs import DETAIL, read_result
 from adapsne_worker.store import Store, read_whole
 
 RESULTS_KEPT_PARSED = 2
@@ -48,7 +48,7 @@ class ParsedResults:
 
     @staticmethod
     def _parse(store: Store, folder: str) -> JobView:
-        return JobView(SampleResult.model_validate_json(read_whole(store, folder + RESULT)))
+        return JobView(SampleResult.model_validate_json(read_result(store, folder)))
 
 
 _parsed = ParsedResults()
@@ -89,9 +89,8 @@ async def _find_outputs(job_id: str, gateway: ThisGateway, caller: Caller) -> Ou
 
 def _outputs(outputs: Annotated[Outputs, Depends(_find_outputs)]) -> Iterator[Outputs]:
     try:
-        yield outputs
-    except FileNotFoundError:
-        raise HTTPException(404, f"the result of job {listing([outputs.job_id])} has been deleted") from None
+        with reading_outputs(outputs.job_id):
+            yield outputs
     except UnreadableDetailError as error:
         raise HTTPException(409, str(error)) from None
 
