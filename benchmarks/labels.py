@@ -20,7 +20,7 @@ def _finding(data: Dataset, percent: float, seeds: Sequence[int]) -> str:
         labels = (data.labels + is_wrong * rng.integers(1, data.classes, len(data))) % data.classes
         suspects = adapsne.sample(data.features, labels, count=data.classes, seed=seed).suspect_labels
         found += sum(is_wrong[int(suspect.id)] for suspect in suspects)
-        listed, changed = listed + len(suspects), changed + is_wrong.sum()
+        listed, changed = listed + len(suspects), changed + int(is_wrong.sum())
     if not changed or not listed:
         return f"{listed / len(seeds):,.0f} listed"
     return f"{found / changed:.0%} ({found / listed:.0%})"

@@ -1,5 +1,5 @@
 # One image for all the services, on x86-64 or arm64. Redis and Caddy are the programs from their official images.
-ARG PYTHON_IMAGE=python:3.11.15-slim-trixie
+ARG PYTHON_IMAGE=python:3.14.8-slim-trixie
 FROM redis:8.8.0-trixie AS redis
 FROM caddy:2.11.2-alpine AS caddy
 

@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")"
 
 pin() {
-    uv pip compile --quiet --python-version 3.11 --python-platform linux --no-annotate \
+    uv pip compile --quiet --python-version "$(cat ../.python-version)" --python-platform linux --no-annotate \
         --custom-compile-command deploy/pin.sh "$@"
 }
 

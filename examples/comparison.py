@@ -6,12 +6,8 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sized
-from typing import TypeVar
 
 from adapsne_protocol.options import Method
-
-Data = TypeVar("Data", bound=Sized)
-Model = TypeVar("Model")
 
 
 def argument_parser(summary: str | None, *, keep: float, epochs: int, batch_rows: int) -> argparse.ArgumentParser:
@@ -34,7 +30,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def compare(
+def compare[Data: Sized, Model](
     options: argparse.Namespace,
     everything: Data,
     select: Callable[[Method, int], Data],

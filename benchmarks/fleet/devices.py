@@ -34,7 +34,7 @@ class FaultError(Exception):
 class Receipt:
     """What the gateway has told a device about one order."""
 
-    device: "Device"
+    device: Device
     order: Order
     shard_ids: list[str] = field(default_factory=list)
     job: Document | None = None

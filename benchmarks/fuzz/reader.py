@@ -2,14 +2,11 @@
 
 import io
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from adapsne_protocol.errors import InvalidInputError
 from adapsne_protocol.shards import check_shard, encode_shard, join_shards, read_packed, read_shard
-
-Read = TypeVar("Read")
 
 
 def check_reader(shard: bytes) -> bool:
@@ -28,7 +25,7 @@ def check_reader(shard: bytes) -> bool:
     return True
 
 
-def _unless_refused(read: Callable[[io.BytesIO], Read], shard: bytes) -> Read | None:
+def _unless_refused[Read](read: Callable[[io.BytesIO], Read], shard: bytes) -> Read | None:
     try:
         return read(io.BytesIO(shard))
     except InvalidInputError as refusal:

@@ -1,6 +1,6 @@
 """What only the admin's token may do."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect.signature` fails on what only the type checker imports
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial, wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from adapsne_client.admin import Admin
 from adapsne_client.client import Client
@@ -12,17 +12,13 @@ from adapsne_client.jobs import PARTING_TIMEOUT_S
 from adapsne_client.tasks import Stopped, Task, check_stop
 from adapsne_protocol.results import Progress
 
-Arguments = ParamSpec("Arguments")
-Blocking = TypeVar("Blocking")
-Outcome = TypeVar("Outcome")
 
-
-class Facade(Generic[Blocking]):
+class Facade[Blocking]:
     def __init__(self, blocking: Blocking) -> None:
         self._blocking = blocking
 
 
-def _awaitable(
+def _awaitable[Blocking, **Arguments, Outcome](
     method: Callable[Concatenate[Blocking, Arguments], Outcome],
 ) -> Callable[Concatenate[Facade[Blocking], Arguments], Coroutine[Any, Any, Outcome]]:
     @wraps(method)

@@ -42,5 +42,5 @@ def parse_retry_after(header: str) -> float:
         if header.isdecimal():
             return float(header)
         return max(0, (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds())
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return 0

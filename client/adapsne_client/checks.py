@@ -1,7 +1,7 @@
 """All that can be refused before a byte is sent."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
@@ -11,8 +11,6 @@ from adapsne_protocol.options import SampleOptions, describe_faults
 from adapsne_protocol.outline import Outline, check_comparable, check_row_count
 from adapsne_protocol.request import check_request
 from adapsne_protocol.rows import Rows
-
-Message = TypeVar("Message", bound=BaseModel)
 
 
 def check_job(rows: Rows, options: SampleOptions, seen_rows: Rows | None) -> None:
@@ -28,7 +26,7 @@ def outline_of(rows: Rows) -> Outline:
     return replace(Outline.of(rows), ids=None)
 
 
-def check_message(kind: type[Message], **fields: Any) -> Message:
+def check_message[Message: BaseModel](kind: type[Message], **fields: Any) -> Message:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -33,8 +33,6 @@ CHUNK_BYTES = 1 << 20
 NEVER_PROXIED = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
-Reply = TypeVar("Reply", bound=BaseModel)
-Outcome = TypeVar("Outcome")
 Body = BaseModel | Sequence[memoryview] | None
 
 
@@ -53,7 +51,9 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def call(self, reply: type[Reply], method: str, path: str, body: Body = None, **request: Any) -> Reply:
+    def call[Reply: BaseModel](
+        self, reply: type[Reply], method: str, path: str, body: Body = None, **request: Any
+    ) -> Reply:
         return self.parse(reply, self.send(method, path, body, **request))
 
     def send(self, method: str, path: str, body: Body = None, **request: Any) -> bytes:
@@ -76,7 +76,7 @@ class Connection:
 
         self.patiently(attempt)
 
-    def patiently(self, attempt: Callable[[], Outcome]) -> Outcome:
+    def patiently[Outcome](self, attempt: Callable[[], Outcome]) -> Outcome:
         backoff = Backoff(self._timeout_s)
         while True:
             try:
@@ -118,7 +118,7 @@ class Connection:
             raise request_error(self._problem(response), parse_retry_after(response.headers.get("retry-after", "")))
         return response.content
 
-    def parse(self, reply: type[Reply], content: bytes) -> Reply:
+    def parse[Reply: BaseModel](self, reply: type[Reply], content: bytes) -> Reply:
         try:
             return reply.model_validate_json(content)
         except ValidationError:
@@ -189,7 +189,7 @@ def _check_url(url: str) -> str:
     try:
         parsed = httpx.URL(url.strip())
         parsed.raw_host.decode().encode("idna")  # As the resolver will.
-    except (httpx.InvalidURL, UnicodeError):
+    except httpx.InvalidURL, UnicodeError:
         raise InvalidInputError(f"the URL is malformed: {advice}") from None
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise InvalidInputError(f"the URL must start with http:// or https:// and a host: {advice}" if url else advice)

@@ -1,7 +1,5 @@
 """Finds a new shard's rows in the device's earlier shards. It asks the gateway, so the device keeps no state."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,6 +1,6 @@
 """Jobs on a gateway: start one, follow it to its result, or give it up."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect.signature` fails on what only the type checker imports
 
 import logging
 import re

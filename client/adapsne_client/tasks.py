@@ -11,10 +11,7 @@ from contextlib import suppress
 from contextvars import Context, ContextVar
 from functools import partial
 from threading import Thread
-from typing import Any, Generic, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+from typing import Any
 
 _stop: ContextVar[Future[Any] | None] = ContextVar("stop", default=None)
 
@@ -23,7 +20,7 @@ class Stopped(BaseException):
     """Raised inside a task at its next wait, once nobody wants its outcome."""
 
 
-class Task(Generic[Outcome]):
+class Task[Outcome]:
     def __init__(self, work: Callable[[], Outcome]) -> None:
         self.future: Future[Outcome] = Future()
         self.future.set_running_or_notify_cancel()
@@ -61,18 +58,20 @@ def pause(seconds: float) -> None:
         time.sleep(seconds)
 
 
-def stoppable(work: Callable[[], Outcome]) -> Outcome:
+def stoppable[Outcome](work: Callable[[], Outcome]) -> Outcome:
     """For work that cannot itself be interrupted: a stopped caller leaves it behind."""
     check_stop()
     return Task(work).result() if _stop.get() else work()
 
 
-def unstoppable(work: Callable[[], Outcome]) -> Outcome:
+def unstoppable[Outcome](work: Callable[[], Outcome]) -> Outcome:
     """For tidying up after a stop."""
     return Context().run(work)
 
 
-def map_ahead(work: Callable[[Item], Outcome], items: Iterable[Item], at_once: int) -> Generator[Outcome]:
+def map_ahead[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Iterable[Item], at_once: int
+) -> Generator[Outcome]:
     """Outcomes come in the items' order. Closing the generator stops what still runs."""
     running: deque[Task[Outcome]] = deque()
     try:

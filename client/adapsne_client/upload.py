@@ -4,13 +4,11 @@ The shards always hold exactly the caller's rows, in order. One that cannot or n
 the gateway, from earlier shards and from parcels: small shards that last only until then.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -37,15 +35,13 @@ BYTES_PER_LISTED_SHARD = 1 << 14
 FEWEST_LISTED_SHARDS = 16
 MOST_REPEATS = 3
 
-Outcome = TypeVar("Outcome")
-
 
 @dataclass(frozen=True)
 class Uploader:
     connection: Connection
     pace: Pace
 
-    def upload(
+    def upload[Outcome](
         self, row_sets: Sequence[Rows], precision: Precision, tracker: Tracker, use: Callable[..., Outcome]
     ) -> Outcome:
         """Calls `use` with each set's shard IDs, and again after making good any that have expired by then."""
@@ -101,7 +97,7 @@ class Attempt:
             has_donors = bool(plan.shard_ids)
             try:
                 self._carry_out(plan, packed, shard)
-            except (MissingShardsError, InvalidInputError):
+            except MissingShardsError, InvalidInputError:
                 # A donor has gone, or two rows shared a digest.
                 if not has_donors:
                     raise

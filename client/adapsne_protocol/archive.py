@@ -129,7 +129,7 @@ def _members(
 
 
 def _stored_array(name: str, stream: IO[bytes], size: int) -> StoredArray:
-    """It never seeks, which from Python 3.14 on turns off the check of a zip member's CRC."""
+    """It never seeks, which would turn off the check of a zip member's CRC."""
     is_short = npy.read_magic(stream) == (1, 0)
     length = stream.read(2 if is_short else 4)
     # numpy would read as long a header as the file claims to have.

@@ -102,7 +102,7 @@ def _unboxed_reals(array: NDArray[Any]) -> NDArray[np.float64]:
         if issubclass(kind, str | bytes | complex | np.complexfloating):
             raise TypeError(f"found {next(value for value in array.flat if type(value) is kind)!r}")
         if kind.__name__ == "NAType":
-            array = np.where(np.frompyfunc(is_missing, 1, 1)(array).astype(bool), np.nan, array)
+            array = np.where(np.vectorize(is_missing, [bool])(array), np.nan, array)
     return array.astype(np.float64)
 
 
@@ -161,7 +161,7 @@ def _column(values: ArrayLike, rows: int, name: str, shape_advice: str) -> NDArr
         raise InvalidInputError(f"{name} must be one value a row: pass the column itself, not its name")
     try:
         column = _as_array(values)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         raise InvalidInputError(f"{name} must be one value a row. {shape_advice}") from None
     if column.shape[1:] == (1,):
         column = column[:, 0]

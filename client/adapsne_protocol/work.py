@@ -79,7 +79,8 @@ class AddedSteps(list[AddedWork]):
             position = self._positions.get(likeness, len(self))
             # A list's other methods may have moved the record since.
             if position < len(self) and _likeness(self[position]) == likeness:
-                self[position] = AddedWork(step.stage, *map(add, _counts_of(self[position]), _counts_of(step)))
+                totals = map(add, _counts_of(self[position]), _counts_of(step), strict=True)
+                self[position] = AddedWork(step.stage, *totals)
             else:
                 self._positions[likeness] = len(self)
                 super().append(step)

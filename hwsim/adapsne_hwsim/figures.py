@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, ValidationError, model_validator
 
@@ -59,11 +59,7 @@ def spread_in(unit: str) -> BeforeValidator:
     return BeforeValidator(spread_of)
 
 
-_Figure = TypeVar("_Figure", bound=Figure)
-_Table = TypeVar("_Table", bound=Table)
-
-
-def _checked(model: type[_Figure], entry: object, unit: str) -> _Figure:
+def _checked[Kind: Figure](model: type[Kind], entry: object, unit: str) -> Kind:
     if not isinstance(entry, dict):
         raise ValueError(f'write it as {{ value = NUMBER, unit = "{unit}", assumed = "why" }}')
     figure = model.model_validate(entry)
@@ -72,7 +68,7 @@ def _checked(model: type[_Figure], entry: object, unit: str) -> _Figure:
     return figure
 
 
-def read_table(model: type[_Table], path: Path) -> _Table:
+def read_table[Kind: Table](model: type[Kind], path: Path) -> Kind:
     try:
         with path.open("rb") as file:
             return model.model_validate(tomllib.load(file))

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from math import isqrt
 from pathlib import Path
-from typing import Annotated, Self, TypeVar, get_args
+from typing import Annotated, Self, get_args
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
@@ -30,10 +30,9 @@ Number = Annotated[PositiveInt, value_in("count")]
 Bytes = Annotated[PositiveInt, value_in("B")]
 Seconds = Annotated[PositiveFloat, value_in("s")]
 
-_Entry = TypeVar("_Entry")
-PerOperation = Annotated[dict[Operation, _Entry], _for_each(Operation)]
-PerUnit = Annotated[dict[UnitName, _Entry], _for_each(UnitName)]
-PerRam = Annotated[dict[RamName, _Entry], _for_each(RamName)]
+type PerOperation[Entry] = Annotated[dict[Operation, Entry], _for_each(Operation)]
+type PerUnit[Entry] = Annotated[dict[UnitName, Entry], _for_each(UnitName)]
+type PerRam[Entry] = Annotated[dict[RamName, Entry], _for_each(RamName)]
 
 
 class Dram(Table):

@@ -53,7 +53,6 @@ def https(box):
 
 def dial(box, name):
     trust = ssl.create_default_context(cafile=box.ca_file)
-    trust.verify_flags |= ssl.VERIFY_X509_STRICT  # The default from Python 3.13.
     return trust.wrap_socket(socket.create_connection(("127.0.0.1", box.port), PATIENCE_S), server_hostname=name)
 
 

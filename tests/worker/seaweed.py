@@ -83,5 +83,5 @@ class Seaweed:
             if not self.s3.list_buckets()["Buckets"]:
                 self.s3.create_bucket(Bucket=BUCKET)
             return self.s3.put_object(Bucket=BUCKET, Key="probe", Body=b"probe")
-        except (BotoCoreError, ClientError):
+        except BotoCoreError, ClientError:
             return False

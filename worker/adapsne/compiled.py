@@ -9,12 +9,10 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums and minima vectorise only when they may be reordered. The price is that no kernel may meet NaN or infinity.
 OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
@@ -30,7 +28,7 @@ SOURCES_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).p
 _kernels: list[Any] = []
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # Its files in the cache are named after this.
     function.__qualname__ += f"_{SOURCES_STAMP:08x}"
     try:
@@ -41,7 +39,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """For a piece of a kernel. It is cached with its callers."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
 
@@ -55,7 +53,7 @@ def despite_torn_cache(call_kernels: Callable[[], object]) -> None:
     """numba does not sync its cache, so a power cut can leave files there that it would fail on at every start."""
     try:
         call_kernels()
-    except (EOFError, UnpicklingError):
+    except EOFError, UnpicklingError:
         for compiled in _kernels:
             for index in _indexes(compiled):
                 index.unlink(missing_ok=True)

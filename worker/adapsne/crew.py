@@ -61,7 +61,7 @@ class Piece:
     work: Work
 
     @classmethod
-    def joining(cls, pieces: Iterable["Piece"]) -> "Piece":
+    def joining(cls, pieces: Iterable[Piece]) -> Piece:
         outcomes, work = [], Work(0, 0, 0)
         for piece in pieces:
             outcomes.append(piece.arrays)
@@ -76,7 +76,7 @@ class Piece:
         return file.getvalue()
 
     @classmethod
-    def decode(cls, data: bytes) -> "Piece":
+    def decode(cls, data: bytes) -> Piece:
         work, *arrays = np.load(io.BytesIO(data), allow_pickle=False).values()
         return cls(arrays, _work_adapter().validate_json(work.tobytes()))
 

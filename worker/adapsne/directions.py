@@ -64,7 +64,7 @@ def find_directions(space: Space, table: Table, distinct: Ints, run: Run) -> Dir
     sums = np.bincount(table.classes[distinct], np.log(lengths + TINY), len(table.class_names))
     class_lengths = np.exp(sums / table.count_by_class(distinct).clip(1), dtype=np.float32)
     constants = CONSTANT * np.maximum(class_lengths / FAR_CLASS, 1)
-    return Directions(points, scales, 1 / variances, table.classes, constants, maturity)
+    return Directions(points, scales, np.reciprocal(variances), table.classes, constants, maturity)
 
 
 def _typical_length(norms: Floats) -> float:

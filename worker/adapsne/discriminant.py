@@ -37,7 +37,7 @@ class Discriminant:
         run.count(AddedWork("labels", points.size * (len(self.means) + 2), scores.size, read_values=points.size))
         return scores
 
-    def softened(self, softness: float) -> "Discriminant":
+    def softened(self, softness: float) -> Discriminant:
         by = np.float32(1 / softness)
         return replace(self, precisions=by * self.precisions, weights=by * self.weights, biases=by * self.biases)
 

@@ -51,7 +51,7 @@ class Matcher:
 
     def join(self) -> None:
         """Add the picks, less the block's share of the data, to the residual."""
-        amounts = self.block.fixed - np.float32(self.block.share) * self._weights
+        amounts: Floats = self.block.fixed - np.float32(self.block.share) * self._weights
         amounts[self.picks] += 1
         self._add(np.arange(len(amounts)), amounts)
 

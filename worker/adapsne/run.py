@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -20,8 +20,6 @@ from adapsne_protocol.options import SampleOptions
 from adapsne_protocol.results import Progress
 from adapsne_protocol.work import AddedWork, Work
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 ProgressCallback = Callable[[Progress], None]
 
 # The share of a typical run that is done when each stage starts and ends.
@@ -46,16 +44,16 @@ class Run:
     ended: threading.Event = field(default_factory=threading.Event)
     """Tasks that are still running then have been abandoned, by Ctrl-C or an error."""
 
-    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    def map[Item, Outcome](self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """Outcomes come in the items' order."""
         return self.pool.map(task, items) if len(items) > 1 else map(task, items)
 
-    def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
+    def each[Item](self, task: Callable[[Item], object], items: Sequence[Item]) -> None:
         list(self.map(task, items))
 
-    def share(
+    def share[Item](
         self,
-        task: Callable[[Item, "Run"], Arrays],
+        task: Callable[[Item, Run], Arrays],
         items: Sequence[Item],
         *,
         stage: str | None = None,

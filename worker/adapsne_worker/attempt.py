@@ -8,7 +8,6 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
-from typing import TypeVar
 
 import adapsne
 from adapsne_protocol.errors import InvalidInputError
@@ -29,7 +28,6 @@ from adapsne_worker.store import Store, StoreUnavailableError
 PROGRESS_INTERVAL_S = 0.2
 STORE_RETRY_S = 1
 
-Value = TypeVar("Value")
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +92,7 @@ class Attempt:
             self._reported_at_s = time.monotonic()
             self._report(progress)
 
-    def _patiently(self, use_store: Callable[[], Value]) -> Value:
+    def _patiently[Value](self, use_store: Callable[[], Value]) -> Value:
         """A full disk or an absent store is no fault of the job's, which waits for as long as its time limit allows."""
         while True:
             try:

@@ -73,7 +73,7 @@ class Runner:
     def listen(self, timeout_s: float) -> Progress | Success | Problem | Crash | None:
         try:
             return self._pipe.recv() if self._pipe.poll(timeout_s) else None
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._process.join()
             return Crash(self._process.exitcode or 0)
 

@@ -56,7 +56,7 @@ def share_of_cores(cores: int, name: str, neighbours: list[str]) -> int:
 
 
 class Worker(rq.SimpleWorker):
-    current: ClassVar["Worker"]
+    current: ClassVar[Worker]
 
     def __init__(self, ledger: Ledger, runner: Runner, settings: Settings, threads: int | None = None) -> None:
         memory_bytes = settings.worker_memory_bytes or memory_limit_bytes()

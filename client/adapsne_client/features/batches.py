@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile, gettempdir
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +21,6 @@ MOST_BYTES_IN_MEMORY = 64 << 20
 # Each holds two batches, and a small container on a large host sees all of the host's cores.
 MOST_THREADS = 8
 BATCH_BYTES = 4 << 20
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def _batched(items: Iterable[Any], featuriser: Featuriser) -> Iterator[list[Any]
         yield batch
 
 
-def in_parallel(task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+def in_parallel[Item, Outcome](task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
     """Unlike `Executor.map`, this takes only a few items ahead. It takes them on the caller's thread."""
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     pool = ThreadPoolExecutor(threads, "adapsne-read")

@@ -22,7 +22,7 @@ def holds_ids(path: Path, ids: Iterable[int | str]) -> bool:
     try:
         text = path.read_text("utf-8")
         entries = json.loads(text) if path.suffix.lower() == ".json" else text.splitlines()
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         return False
     if not isinstance(entries, list):
         return False

@@ -72,7 +72,7 @@ def _array_sizes(path: Path) -> dict[str, int]:
     try:
         with zipfile.ZipFile(path) as archive:
             return {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, ValueError:
         return {}  # `open_arrays` names the damage.
 
 

@@ -89,7 +89,7 @@ def is_table(data: Any) -> bool:
     return isinstance(first, Mapping) and not any(map(is_example, first.values()))
 
 
-def open_table(data: Any, options: ReadOptions) -> "Table":
+def open_table(data: Any, options: ReadOptions) -> Table:
     with needing("table"):
         from adapsne_client.reading.tables.sources import table_in_file, table_in_memory
     path = path_of(data)

@@ -1,5 +1,7 @@
 """Exemplars as a PyTorch or Hugging Face data set."""
 
+from __future__ import annotations  # or `inspect.signature` fails on what only the type checker imports
+
 from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +16,8 @@ if TYPE_CHECKING:
 
 
 def torch_subset(
-    dataset: "torch.utils.data.Dataset[Any]", picks: Picks, *, ids: Any = None, limit: int | None = None
-) -> "torch.utils.data.Subset[Any]":
+    dataset: torch.utils.data.Dataset[Any], picks: Picks, *, ids: Any = None, limit: int | None = None
+) -> torch.utils.data.Subset[Any]:
     """The best `limit` exemplars, in rank order.
 
     `dataset` must hold the sampled rows in the same order, unless `ids` gives the ID of each of its rows.
@@ -28,8 +30,8 @@ def torch_subset(
 
 
 def select_dataset(
-    dataset: "datasets.Dataset", picks: Picks, *, id_column: str | None = None, limit: int | None = None
-) -> "datasets.Dataset":
+    dataset: datasets.Dataset, picks: Picks, *, id_column: str | None = None, limit: int | None = None
+) -> datasets.Dataset:
     """The best `limit` exemplars of a Hugging Face data set, in rank order and without copying them.
 
     `dataset` must hold the sampled rows in the same order, unless `id_column` holds their IDs.

@@ -3,24 +3,24 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 from pydantic.fields import FieldInfo
 
 from adapsne_client.reading.options import ReadOptions
 from adapsne_service.cli.flags import as_flags, flag
-from adapsne_service.cli.sample_options import Command
 
 METAVARS = {"label_column": "NAME", "id_column": "NAME", "encoding": "NAME", "decimal": "MARK", "encoder": "MODEL"}
 
 
-def read_options(command: Command) -> Command:
+def read_options[Command: Callable[..., Any]](command: Command) -> Command:
     for name, field in reversed(ReadOptions.model_fields.items()):
         command = _option(name, field)(command)
     return command
 
 
-def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+def _option[Command: Callable[..., Any]](name: str, field: FieldInfo) -> Callable[[Command], Command]:
     if field.annotation in (bool, bool | None):
         return click.option(f"{flag(name)}/{flag(f'no_{name}')}", default=field.default, help=field.description)
     if field.default == ():

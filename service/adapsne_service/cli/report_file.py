@@ -1,7 +1,5 @@
 """`adapsne sample --report`. What is slow to import waits until it is needed."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """`adapsne sample`. What is slow to import waits until it is needed, so that help and refusals come at once."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext

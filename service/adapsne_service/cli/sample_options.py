@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 from pydantic.fields import FieldInfo
@@ -18,10 +17,8 @@ from adapsne_service.cli.id_files import read_ids
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 ID_LISTS = [name for name, field in SampleOptions.model_fields.items() if get_origin(field.annotation) is list]
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def options_for(names: Iterable[str]) -> Callable[[Command], Command]:
+def options_for[Command: Callable[..., Any]](names: Iterable[str]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         options = [option for name in names for option in _options(name, SampleOptions.model_fields[name])]
         for option in reversed(options):
@@ -31,7 +28,7 @@ def options_for(names: Iterable[str]) -> Callable[[Command], Command]:
     return decorate
 
 
-def sample_options(command: Command) -> Command:
+def sample_options[Command: Callable[..., Any]](command: Command) -> Command:
     return options_for(SampleOptions.model_fields)(command)
 
 
@@ -46,8 +43,8 @@ def gather_options(arguments: Mapping[str, Any], *, text_ids: bool) -> SampleOpt
     return parse_options(given)
 
 
-def _options(name: str, field: FieldInfo) -> Iterator[Callable[[Command], Command]]:
-    kind = get_args(field.annotation)[0] if get_origin(field.annotation) in (Union, UnionType) else field.annotation
+def _options[Command: Callable[..., Any]](name: str, field: FieldInfo) -> Iterator[Callable[[Command], Command]]:
+    kind = get_args(field.annotation)[0] if get_origin(field.annotation) is Union else field.annotation
     described = {"help": _help(field), "default": field.default, "show_default": field.default is not None}
     if name in ID_LISTS:
         yield click.option(flag(name), multiple=True, metavar="ID", help=f"{field.description} Repeatable.")

@@ -71,4 +71,4 @@ def _cost_cells(cost: Cost) -> list[str]:
 
 def _table(lines: Sequence[Sequence[str]]) -> list[str]:
     name_width, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in lines]
+    return ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths, strict=True)]) for name, *cells in lines]

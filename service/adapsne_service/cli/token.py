@@ -1,7 +1,5 @@
 """`adapsne token`. It talks to a running gateway, so it works from any host."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """`adapsne worker`."""
 
-from __future__ import annotations
-
 import logging
 import time
 from contextlib import closing, nullcontext

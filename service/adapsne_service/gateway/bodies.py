@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from anyio import to_thread
 from fastapi import HTTPException, Request
@@ -26,9 +26,6 @@ SHARD_CONTENT = {"application/octet-stream": {"schema": {"type": "string", "form
 SHARD_ADVICE = "send the rows to POST /shards in several shards"
 CURL_CONTENT_TYPE = "application/x-www-form-urlencoded"
 CURL_ADVICE = "With curl, send a file as --data-binary @FILE: -d drops bytes, and without the @ only the name is sent"
-
-Model = TypeVar("Model", bound=BaseModel)
-Outcome = TypeVar("Outcome")
 
 
 def json_content(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +53,7 @@ def documented_body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-async def read_json(request: Request, gateway: Gateway, model: type[Model]) -> Model:
+async def read_json[Model: BaseModel](request: Request, gateway: Gateway, model: type[Model]) -> Model:
     return await (await Body.open(request, gateway)).parse(model)
 
 
@@ -85,11 +82,11 @@ class Body:
         """curl calls whatever it sends a form, unless told otherwise."""
         return "json" in self._content_type or self._head.lstrip().startswith(b"{")
 
-    async def parse(self, model: type[Model]) -> Model:
+    async def parse[Model: BaseModel](self, model: type[Model]) -> Model:
         text = b"".join([chunk async for chunk in self._chunks(self._gateway.settings.max_json_bytes)])
         return await self._gateway.inspect(lambda: _parse(text, model))
 
-    async def as_shard(self, use: Callable[[ShardDraft], Outcome]) -> Outcome:
+    async def as_shard[Outcome](self, use: Callable[[ShardDraft], Outcome]) -> Outcome:
         """The body goes to a file, which is gone afterwards unless `use` keeps it."""
         disk, max_bytes = self._gateway.disk, self._gateway.settings.max_shard_bytes
         _check_length(self._declared_bytes, max_bytes)
@@ -144,7 +141,7 @@ def _check_length(length: int, max_bytes: int) -> None:
         raise TooLargeError(f"the body is past the limit of {max_bytes / 2**20:,g} MiB: {SHARD_ADVICE}")
 
 
-def _parse(text: bytes, model: type[Model]) -> Model:
+def _parse[Model: BaseModel](text: bytes, model: type[Model]) -> Model:
     if text.count(b"[") + text.count(b"{") > MOST_JSON_CONTAINERS:
         raise TooLargeError(f"the body holds over {MOST_JSON_CONTAINERS:,} arrays and objects: {SHARD_ADVICE}")
     try:

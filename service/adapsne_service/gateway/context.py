@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
@@ -23,8 +23,6 @@ from adapsne_worker.store import StoreUnavailableError
 
 INSPECTIONS_AT_ONCE = 4
 
-Outcome = TypeVar("Outcome")
-
 
 class Gateway:
     def __init__(self, settings: GatewaySettings) -> None:
@@ -42,7 +40,7 @@ class Gateway:
         self.throttle = Throttle(settings.max_requests_per_s, settings.max_open_requests)
         self._inspections = CapacityLimiter(INSPECTIONS_AT_ONCE)
 
-    async def inspect(self, work: Callable[[], Outcome]) -> Outcome:
+    async def inspect[Outcome](self, work: Callable[[], Outcome]) -> Outcome:
         """Run work that grows with the input. Taking turns bounds memory and leaves threads for quick requests."""
         return await to_thread.run_sync(work, limiter=self._inspections)
 

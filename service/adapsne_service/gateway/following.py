@@ -51,7 +51,7 @@ async def wait_for(gateway: Gateway, caller: Identity, job_id: str, wait_s: floa
 def reading_outputs(job_id: str) -> Iterator[None]:
     try:
         yield
-    except (LostResultError, FileNotFoundError):
+    except LostResultError, FileNotFoundError:
         lost = f"the result of job {listing([job_id])} has been deleted or damaged"
         raise HTTPException(404, f"{lost}: send the job again") from None
 

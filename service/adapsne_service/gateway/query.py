@@ -17,7 +17,7 @@ REPEATABLE = (*ID_LISTS, "seen_shards")
 
 
 class QueryOptions(JobOptions):
-    def with_integer_ids(self) -> "QueryOptions":
+    def with_integer_ids(self) -> QueryOptions:
         """A query holds only text. Any that is no integer stays, to be refused with the other stray IDs."""
         return self.model_copy(update={role: list(map(_integer_or_text, getattr(self, role))) for role in ID_LISTS})
 

@@ -71,7 +71,7 @@ def to_column(values: Any) -> pa.Array:
     """Values that share no type become text, from which numbers are read as from a CSV file."""
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         plain = [value.tolist() if hasattr(value, "tolist") else value for value in values]
     except UnicodeError as error:
         raise InvalidInputError(f"a text is not valid Unicode: {printable(str(error))}") from None

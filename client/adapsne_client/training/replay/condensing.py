@@ -51,7 +51,7 @@ class _Condenser:
         """By weight. Held rows count alike, since the noise in their own weights would move places to and fro."""
         members = np.concatenate(halves)
         weights, is_held = pool.weights[members], self._is_held(pool.ids[members])
-        weights[is_held] = weights[is_held].sum() / max(1, is_held.sum())
+        weights[is_held] = weights[is_held].sum() / max(1, int(is_held.sum()))
         shares = np.add.reduceat(weights, [0, len(halves[0])])
         sizes = np.array([len(half) for half in halves])
         return [*apportion(budget, shares, np.ones_like(sizes), sizes).tolist()]

@@ -26,7 +26,7 @@ def match(between: Doubles, reaches: Doubles, weights: Doubles, is_held: Mask, b
     pull = closeness @ weights / weights.sum()
     kept = _resize(likeness, pull, is_held, budget)
     # As many as a reservoir would take. Blocks are cut anew each round, which alone would make more swaps pay.
-    most_new = max((kept & ~is_held).sum(), math.ceil(budget * weights[~is_held].sum() / weights.sum()))
+    most_new = max(int((kept & ~is_held).sum()), math.ceil(budget * weights[~is_held].sum() / weights.sum()))
     return _swap(likeness, likeness @ kept - budget * pull + NEWCOMER_FEE * ~is_held, kept, is_held, most_new)
 
 
