@@ -51,7 +51,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     """One transaction on a connection of its own, so that threads and processes can share the file."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, BUSY_TIMEOUT_S)) as database, database:
+        with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as database, database:
             yield database
     except (OSError, sqlite3.Error) as error:
         raise InvalidInputError(

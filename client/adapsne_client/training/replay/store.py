@@ -111,7 +111,7 @@ def _steps(changes: Changes) -> Iterator[tuple[str, str]]:
 def transaction(path: Path, *, writes: bool) -> Iterator[Store]:
     """All that is done in the block is on the disk when it ends, and none of it if the block raises."""
     try:
-        with closing(sqlite3.connect(path, LOCK_WAIT_S, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)) as database:
             database.executescript(SETTINGS)
             database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             _check_format(database)
