@@ -31,7 +31,7 @@ MOST_TRAINING_ROWS = 100_000
 RANDOM_DRAWS = 5
 # Student's t at 97.5%, for the four degrees of freedom of the draws and for the many of the held-out rows.
 T_OF_DRAWS, T_OF_ROWS = 2.776, 1.96
-INVERSE_PENALTY = 10
+PENALTY = 0.1
 # In typical lengths. Longer rows are pulled in, or one glitch would decide what the probe learns.
 LONGEST_ROW = 10
 
@@ -101,7 +101,7 @@ def _predict(points: Floats, classes: Codes, test_points: Floats) -> Codes:
         return np.full(len(test_points), present[0] if len(present) else -1, np.int32)
     # scikit-learn brings a BLAS of its own, and warns of subsets with few rows a class, which are the point here.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
-        model = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000, tol=1e-3).fit(points, classes)
+        model = LogisticRegression(alpha=PENALTY, max_iter=1000, tol=1e-3).fit(points, classes)
     return model.predict(test_points)  # type: ignore[no-any-return]
 
 

@@ -22,6 +22,7 @@ SETTINGS = (
     "config.json",
 )
 HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/[\w.-]+)(?<!\.onnx)(:(?P<graph>[\w./-]+\.onnx))?")
+LONGEST_WAIT_S = 24 * 3600
 FORMS = "an .onnx file, a folder with one, or a Hugging Face name such as 'Xenova/all-MiniLM-L6-v2'"
 
 
@@ -80,10 +81,18 @@ def _in_folder(folder: Path, graphs: tuple[str, ...], encoder: str) -> ModelFile
     raise InvalidInputError(f"{encoder!r} has no {' or '.join(graphs)}: name the file, or export the model to ONNX")
 
 
+def hub() -> Any:
+    """The Hub's client. Its HTTP library fails at once on a timeout of weeks, which mirrors set to mean none."""
+    with needing("onnx"):
+        import huggingface_hub.constants
+    constants = huggingface_hub.constants
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)
+    return huggingface_hub
+
+
 def _download(repository: str, graphs: tuple[str, ...]) -> Path:
     """Without a link, the Hub's client answers from its own cache."""
-    with needing("onnx"):
-        from huggingface_hub import snapshot_download
+    snapshot_download = hub().snapshot_download
     patterns = [*SETTINGS, *(f"{graph}*" for graph in graphs)]
     try:
         return Path(snapshot_download(repository, allow_patterns=patterns, tqdm_class=_TerminalBar))

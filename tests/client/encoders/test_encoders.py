@@ -10,6 +10,8 @@ from adapsne_client.reading import as_rows
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("adapsne_client.encoders.model").onnxruntime
+files = pytest.importorskip("adapsne_client.encoders.files")
+hub, hub_errors = files.hub(), pytest.importorskip("huggingface_hub.errors")
 
 WORDS = ["?", "red", "green", "blue"]
 COLOURS = [(255, 0, 0), (0, 51, 0), (0, 0, 102)]
@@ -137,11 +139,18 @@ def test_a_refusal_names_the_cause(tmp_path, cache):
             as_rows(data, **options)
 
 
+def test_an_endless_timeout_still_reaches_the_hub(gateway, monkeypatch, tmp_path):
+    monkeypatch.setattr(hub.constants, "HF_HUB_ETAG_TIMEOUT", 2_000_000_000)
+    with pytest.raises((hub_errors.HfHubHTTPError, hub_errors.LocalEntryNotFoundError)) as raised:
+        files.hub().hf_hub_download("no/model", "config.json", endpoint=gateway.url, cache_dir=tmp_path)
+    assert "404" in f"{raised.value} {raised.value.__cause__}"
+
+
 def test_minilm_knows_a_paraphrase():
     name = "Xenova/all-MiniLM-L6-v2"
     try:
-        pytest.importorskip("huggingface_hub").hf_hub_download(name, "tokenizer.json")
-    except Exception as error:
+        hub.hf_hub_download(name, "tokenizer.json")
+    except hub_errors.LocalEntryNotFoundError as error:
         pytest.skip(f"Hugging Face cannot be reached: {error}")
     texts = ["My card has not arrived", "Still waiting on delivery of the new Visa", "My cat has not eaten"]
     first, paraphrase, lookalike = as_rows(texts, encoder=name).features

@@ -11,8 +11,8 @@ from PIL import Image
 from adapsne_client.reading import as_rows
 
 torch = pytest.importorskip("torch")
-hub = pytest.importorskip("huggingface_hub")
 pytest.importorskip("onnx")
+hub = pytest.importorskip("adapsne_client.encoders.files").hub()
 
 NAME = "timm/resnet18.a1_in1k"
 PHOTOS = [files("sklearn.datasets.images") / name for name in ("china.jpg", "flower.jpg")]
