@@ -18,6 +18,7 @@ class Pace:
         self._changed = Condition()
         self._window_bytes = FIRST_WINDOW_BYTES
         self._in_flight_bytes = 0
+        self._waiting_bytes: list[int] = []
         self._was_cut = False
 
     @contextmanager
@@ -27,10 +28,18 @@ class Pace:
         def allowance() -> int:
             return min(wanted_bytes, self._window_bytes) if self._was_cut else wanted_bytes
 
+        def may_go() -> bool:
+            # An idle link takes more than its window, so it takes the request that a cut would cost least.
+            is_next = not self._in_flight_bytes and wanted_bytes == min(self._waiting_bytes)
+            return is_next or self._in_flight_bytes + allowance() <= self._window_bytes
+
         with self._changed:
-            self._changed.wait_for(
-                lambda: not self._in_flight_bytes or self._in_flight_bytes + allowance() <= self._window_bytes
-            )
+            self._waiting_bytes.append(wanted_bytes)
+            try:
+                self._changed.wait_for(may_go)
+            finally:
+                self._waiting_bytes.remove(wanted_bytes)
+                self._changed.notify_all()
             size_bytes = allowance()
             self._in_flight_bytes += size_bytes
         try:

@@ -1,8 +1,10 @@
 from contextlib import suppress
+from functools import partial
 
 from adapsne_client.errors import LinkCutError, UnavailableError
 from adapsne_client.pace import FIRST_WINDOW_BYTES, LEAST_WINDOW_BYTES, Pace
 from adapsne_client.tasks import Task
+from tests.stack import eventually
 
 SHARD_BYTES = 4 << 20
 
@@ -34,3 +36,20 @@ def test_requests_share_the_link_only_once_it_has_carried_as_much():
     assert order == [FIRST_WINDOW_BYTES, 1]
     with pace.turn(FIRST_WINDOW_BYTES):
         assert send(pace, FIRST_WINDOW_BYTES) == FIRST_WINDOW_BYTES
+
+
+def test_an_idle_link_takes_the_smallest_request_first():
+    pace, order, waiting = Pace(), [], []
+    sizes = [64 * SHARD_BYTES, 8 * SHARD_BYTES, SHARD_BYTES]
+
+    def record(wanted_bytes):
+        with pace.turn(wanted_bytes):
+            order.append(wanted_bytes)
+
+    with pace.turn(FIRST_WINDOW_BYTES):
+        for size in sizes:
+            waiting.append(Task(partial(record, size)))
+            eventually(lambda: len(pace._waiting_bytes) == len(waiting))
+    for task in waiting:
+        task.result()
+    assert order == sorted(sizes)
